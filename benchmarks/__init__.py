@@ -1,0 +1,1 @@
+"""ISOF measured beside its peers. Start with `python -m benchmarks.transport --help`."""
