@@ -1,0 +1,88 @@
+#include "protocol/channel.hpp"
+
+#include <algorithm>
+
+#include "crypto/crc32c.hpp"
+
+namespace isof {
+
+Channel::Channel(const Session& session, Direction outbound, const Path& path,
+                 uint64_t first_number)
+    : session_(session),
+      outbound_(outbound),
+      inbound_(outbound == Direction::kToNode ? Direction::kFromNode : Direction::kToNode),
+      path_(path),
+      outbound_seed_(session.crc_seed(outbound_)),
+      inbound_seed_(session.crc_seed(inbound_)),
+      next_number_(first_number),
+      unseen_from_(first_number) {}
+
+Gcm& Channel::cipher(std::optional<Generation>& cached, Direction direction, uint64_t number) {
+  const uint64_t index = number / kPacketsPerKey;
+  if (!cached || cached->index != index) {
+    cached = Generation{index, Gcm(session_.key(Purpose::kTraffic, direction, uint32_t(index)))};
+  }
+  return cached->cipher;
+}
+
+uint8_t* Channel::begin_frame(Outbox& out, Bth& bth, size_t payload_bytes) {
+  bth.partition = kDefaultPartition;
+  bth.connection =
+      outbound_ == Direction::kToNode ? session_.accept.connection : session_.connect.connection;
+  bth.pad = -payload_bytes % 4;
+  bth.sealed |= session_.connect.mode == Mode::kSealed;
+  bth.key_phase = next_number_ / kPacketsPerKey % 2;
+  const size_t trailer = bth.sealed ? kTagBytes : kCrcBytes;
+  uint8_t* const frame = out.append(path_, kHeaderBytes + payload_bytes + bth.pad + trailer);
+  bth.store(frame);
+  store_word(frame + kNumberOffset, next_number_);
+  return frame;
+}
+
+uint64_t Channel::protect(uint8_t* frame, const Bth& bth, Bytes payload) {
+  uint8_t* const body = frame + kHeaderBytes;
+  if (!bth.sealed || bth.pad) {
+    // The CRC covers this copy, so memory that a kernel is changing still gives a valid frame.
+    std::fill_n(std::copy(payload.begin(), payload.end(), body), bth.pad, 0);
+    payload = {body, payload.size() + bth.pad};
+  }
+  if (bth.sealed) {
+    cipher(sealing_, outbound_, next_number_)
+        .seal(next_number_, {frame, kHeaderBytes}, payload, body);
+  } else {
+    store_word(body + payload.size(),
+               ~crc32c(outbound_seed_, {frame, kHeaderBytes + payload.size()}));
+  }
+  return next_number_++;
+}
+
+bool Channel::is_authentic(const Frame& frame) {
+  const uint64_t generation = frame.number / kPacketsPerKey;
+  if (generation > unseen_from_ / kPacketsPerKey + 1) return false;
+  const size_t padded = frame.payload.size() + frame.bth.pad;
+  if (frame.bth.sealed) {
+    return cipher(opening_[generation % opening_.size()], inbound_, frame.number)
+        .open(frame.number, frame.bytes.first(kHeaderBytes),
+              frame.bytes.subspan(kHeaderBytes, padded));
+  }
+  const Bytes covered = frame.bytes.first(kHeaderBytes + padded);
+  return session_.connect.mode == Mode::kPlain &&
+         ~crc32c(inbound_seed_, covered) == load_word<uint32_t>(covered.data() + covered.size());
+}
+
+bool Channel::open(const Frame& frame) {
+  const uint64_t number = frame.number;
+  if (number < unseen_from_ && (unseen_from_ - number > kReplayWindow || seen_.test(number))) {
+    return false;
+  }
+  if (!is_authentic(frame)) return false;
+  if (number >= unseen_from_) {
+    const uint64_t skipped = std::min<uint64_t>(number - unseen_from_, kReplayWindow);
+    for (uint64_t stale = number - skipped; stale < number; ++stale) seen_.clear(stale);
+    unseen_from_ = number + 1;
+  }
+  seen_.set(number);
+  return true;
+}
+
+}  // namespace isof

@@ -1,0 +1,145 @@
+#include "protocol/dialer.hpp"
+
+#include <algorithm>
+
+namespace isof {
+namespace {
+
+constexpr Duration kSlowestRetry = 100ms;
+constexpr Duration kHandshakeLimit = 30s;
+
+}  // namespace
+
+void send_hello(const Block& nonce, size_t bytes, const Path& path, Outbox& out) {
+  uint8_t* const frame = out.append(path, bytes);
+  std::memset(frame, 0, bytes);
+  store_handshake(frame, Opcode::kHello, Hello{nonce});
+}
+
+Dialer::Dialer(Settings settings, Time now)
+    : settings_(std::move(settings)),
+      nonce_(settings_.new_nonce()),
+      started_at_(now),
+      heard_at_(now),
+      send_at_(now) {
+  for (size_t& bytes : settings_.datagram_sizes) bytes -= bytes % 4;
+}
+
+void Dialer::handle(const Datagram& datagram, Time now) {
+  const std::optional<Frame> frame = parse_frame(datagram.bytes);
+  if (!frame || done()) return;
+  if (frame->bth.opcode == Opcode::kInfo && frame->header<Info>().nonce == nonce_) {
+    info_ = frame->header<Info>();
+    heard_at_ = now;
+    round_trip_ = std::min(round_trip_, now - first_sent_at_);
+    return stage_ == Stage::kDiscovering ? take_discovery(datagram.bytes.size(), now)
+                                         : take_refusal(now);
+  }
+  if (frame->bth.opcode != Opcode::kAccept || stage_ != Stage::kConnecting) return;
+  const Accept& accept = session_.accept = frame->header<Accept>();
+  if (!equal_in_constant_time(session_.proof(Direction::kFromNode),
+                              frame->bytes.last(kTagBytes).data())) {
+    return;
+  }
+  if (accept.payload_bytes < kMinPayloadBytes ||
+      accept.payload_bytes > session_.connect.payload_bytes || accept.window_packets == 0 ||
+      accept.window_packets > kMaxWindowPackets || accept.cached_replies < 2 ||
+      accept.command_steps < 4 || accept.command_steps * Step::kBytes > accept.payload_bytes) {
+    throw Failure(Error::kProtocol, "it offered limits that the protocol doesn't allow");
+  }
+  round_trip_ = std::min(round_trip_, now - first_sent_at_);
+  stage_ = Stage::kDone;
+}
+
+void Dialer::take_discovery(size_t bytes, Time now) {
+  if (datagram_bytes_ == 0) {
+    interval_ = 2 * round_trip_ + 500us;
+    send_at_ = now + interval_;
+  }
+  datagram_bytes_ = std::max(datagram_bytes_, bytes);
+  if (datagram_bytes_ >= settings_.datagram_sizes.front() ||
+      payload_that_fits(datagram_bytes_) >= info_.max_payload_bytes) {
+    begin_connect(now);
+  }
+}
+
+void Dialer::begin_connect(Time at) {
+  if (!settings_.key) {
+    stage_ = Stage::kDone;
+    return;
+  }
+  if (info_.oldest_version > kVersion || info_.newest_version < kVersion) {
+    throw Failure(Error::kProtocol, "it speaks protocol versions " +
+                                        std::to_string(info_.oldest_version) + " to " +
+                                        std::to_string(info_.newest_version) +
+                                        ", and this host speaks " + std::to_string(kVersion));
+  }
+  stage_ = Stage::kConnecting;
+  nonce_ = settings_.new_nonce();
+  session_ = {.credential = *settings_.key,
+              .node = info_.node,
+              .connect = {.nonce = nonce_,
+                          .version = kVersion,
+                          .credential = Credential::kNodeKey,
+                          .mode = settings_.mode,
+                          .slot = settings_.slot,
+                          .boot = info_.boot,
+                          .counter = info_.counter,
+                          .connection = load_word<uint32_t>(nonce_.data()) >> 8,
+                          .first_sequence = settings_.first_sequence & 0xFFFFFF,
+                          .payload_bytes = uint32_t(payload_that_fits(datagram_bytes_))}};
+  send_at_ = at;
+  first_sent_at_ = kNever;
+  interval_ = 2 * round_trip_ + 1ms;
+}
+
+void Dialer::take_refusal(Time now) {
+  switch (info_.refusal) {
+    case Refusal::kStale:
+      return begin_connect(now);
+    case Refusal::kScrubbing:
+      return begin_connect(now + std::min<Duration>((now - started_at_) / 4, kSlowestRetry));
+    case Refusal::kWrongKey:
+      throw Failure(Error::kAuthentication, "wrong key; use the key file that the node runs with");
+    case Refusal::kBusy:
+      throw Failure(Error::kBusy,
+                    "no slot is free; one is freed when its program closes it, or about 10 s "
+                    "after that program dies");
+    case Refusal::kPlainNotAllowed:
+      throw Failure(Error::kAuthentication,
+                    "it doesn't allow plain mode; connect sealed, or start it with --plain");
+    default:
+      throw Failure(Error::kProtocol, "it doesn't support the slot, mode or MTU asked for");
+  }
+}
+
+void Dialer::poll(Time now, Outbox& out) {
+  if (done() || now < send_at_) return;
+  if (now - heard_at_ >= kPeerTimeout) {
+    throw Failure(Error::kUnreachable,
+                  "no answer for 4 s; check the address, that the node runs, and that no "
+                  "firewall drops UDP");
+  }
+  if (now - started_at_ >= kHandshakeLimit) {
+    throw Failure(Error::kBusy, "its slot was still not ready after 30 s");
+  }
+  // A lost probe and one that is too large look the same, so larger ones get a few more tries.
+  if (stage_ == Stage::kDiscovering && datagram_bytes_ > 0 && larger_tries_left_-- == 0) {
+    begin_connect(now);
+    if (done()) return;
+  }
+  if (stage_ == Stage::kDiscovering) {
+    for (const size_t bytes : settings_.datagram_sizes) {
+      if (bytes > datagram_bytes_) send_hello(nonce_, bytes, settings_.path, out);
+    }
+  } else {
+    uint8_t* const frame = out.append(settings_.path, kConnectFrameBytes);
+    store_handshake(frame, Opcode::kConnect, session_.connect);
+    std::ranges::copy(session_.proof(Direction::kToNode), frame + kConnectFrameBytes - kTagBytes);
+  }
+  first_sent_at_ = std::min(first_sent_at_, now);
+  send_at_ = now + interval_;
+  interval_ = std::min(2 * interval_, kSlowestRetry);
+}
+
+}  // namespace isof

@@ -1,0 +1,90 @@
+#include "protocol/explain.hpp"
+
+#include <sstream>
+
+namespace isof {
+
+std::string hex(uint64_t value) {
+  std::ostringstream text;
+  text << "0x" << std::hex << value;
+  return text.str();
+}
+
+Failure explain(const Operation& command) {
+  switch (command.syndrome) {
+    case Syndrome::kBadRegister: {
+      const std::vector<Step>& steps = command.request.steps;
+      if (command.steps_done >= steps.size()) break;
+      return {Error::kAccess, "the slot has no register at offset " +
+                                  hex(steps[command.steps_done].offset) +
+                                  (command.steps_done ? "; the accesses before it were made" : "")};
+    }
+    case Syndrome::kNoImage:
+      return {Error::kImage, "no image is loaded; call load() first"};
+    case Syndrome::kImageRefused:
+      return {Error::kImage, "the image was refused"};
+    case Syndrome::kKernelBusy:
+      return {Error::kKernel,
+              "the kernel was started through its registers and still runs; wait for it, or "
+              "call reset()"};
+    case Syndrome::kKernelFaulted:
+      return {Error::kKernel,
+              "nothing was done, because the kernel failed earlier; run it again, or call reset()"};
+    case Syndrome::kAborted:
+      return {Error::kCancelled, "the slot was reset before this operation began"};
+    default:
+      break;
+  }
+  return {Error::kProtocol, "a command failed with the code " + hex(uint8_t(command.syndrome))};
+}
+
+Failure explain(Fault fault) {
+  const std::string aftermath = "; its buffers may be partly written";
+  switch (fault) {
+    case Fault::kCrashed:
+      return {Error::kKernel, "the kernel crashed" + aftermath};
+    case Fault::kOutOfRange:
+      return {Error::kKernel, "the kernel reached outside the slot's memory" + aftermath};
+    case Fault::kStopped:
+      return {Error::kCancelled, "a reset stopped the kernel" + aftermath};
+    default:
+      return {Error::kKernel, "the kernel reported a failure" + aftermath};
+  }
+}
+
+Failure explain_end(Syndrome reason) {
+  switch (reason) {
+    case Syndrome::kExpired:
+      return {Error::kLeaseEnded,
+              "the lease expired after 10 s without a packet from this program, and its memory is "
+              "gone; lease a device again"};
+    case Syndrome::kShutDown:
+      return {Error::kUnreachable, "it was shut down, and the device's memory is gone"};
+    case Syndrome::kBadAccess:
+      return {Error::kAccess, "it ended the lease after an access outside the device's memory"};
+    default:
+      return {Error::kLeaseEnded, "it ended the lease with the code " + hex(uint8_t(reason))};
+  }
+}
+
+Failure explain_cut_short(const Operation& operation, const Failure& cause) {
+  std::string outcome;
+  if (operation.begun) {
+    switch (operation.request.kind) {
+      case Request::Kind::kRead:
+        outcome = "; the read is incomplete";
+        break;
+      case Request::Kind::kWrite:
+        outcome = "; the outcome of the write is unknown";
+        break;
+      case Request::Kind::kRun:
+        outcome = "; the outcome of the run is unknown";
+        break;
+      default:
+        outcome = "; the outcome of the register access is unknown";
+    }
+  }
+  return {cause.code(), cause.what() + outcome};
+}
+
+}  // namespace isof

@@ -1,0 +1,35 @@
+#include "protocol/link.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace isof {
+
+Link::Link(const Session& session, const Path& path, Duration round_trip)
+    : channel(session, Direction::kToNode, path),
+      first_r_key_(session.first_r_key()),
+      departures_(2 * session.accept.window_packets + 256),
+      smoothed_(round_trip),
+      deviation_(round_trip / 2),
+      latest_(round_trip) {}
+
+Feedback Link::take_echo(uint32_t echo, std::optional<uint32_t> delay_us, Time arrived, Time now) {
+  Feedback feedback{widen<32>(echo, channel.next_number()), std::nullopt};
+  Departure& departure = departures_[feedback.number % departures_.size()];
+  if (!delay_us || departure.number != feedback.number || departure.at > arrived) return feedback;
+  latest_ = arrived - std::exchange(departure.at, kNever);
+  deviation_ += (std::chrono::abs(latest_ - smoothed_) - deviation_) / 4;
+  smoothed_ += (latest_ - smoothed_) / 8;
+  const Duration in_node = *delay_us * 1us;
+  if (*delay_us < 0xFFFF && in_node < latest_) {
+    feedback.delays = {latest_ - in_node, in_node + (now - arrived)};
+  }
+  return feedback;
+}
+
+Duration Link::probe_timeout() const {
+  // The margin covers a peer that has to wake up first.
+  return smoothed_ + std::max<Duration>(4 * deviation_, 70us);
+}
+
+}  // namespace isof

@@ -1,0 +1,58 @@
+#include <algorithm>
+
+#include "protocol/transfer_lane.hpp"
+
+namespace isof {
+namespace {
+
+// Large enough that asking costs little, small enough that the node soon turns to other hosts.
+constexpr size_t kMaxRequestBytes = 256 * 1024;
+
+}  // namespace
+
+ReadLane::ReadLane(Link& link, size_t receive_buffer_bytes)
+    : TransferLane(
+          link, receive_buffer_bytes,
+          std::min<size_t>(kMaxRequestBytes, kMaxReadPackets * link.limits().payload_bytes)) {}
+
+void ReadLane::send(std::span<const uint64_t> psns, bool is_probe, Time now, Outbox& out) {
+  while (!psns.empty()) {
+    // One request covers a run of neighbouring packets.
+    const Piece& first = piece(psns[0]);
+    uint32_t length = first.bytes;
+    size_t count = 1;
+    for (; count < std::min<size_t>(psns.size(), kMaxReadPackets) &&
+           psns[count] == psns[0] + count && piece(psns[count]).operation == first.operation;
+         ++count) {
+      length += piece(psns[count]).bytes;
+    }
+    const uint64_t number =
+        link_.send(out, now,
+                   {.opcode = Opcode::kRead,
+                    .resend = is_probe,
+                    .reply_wanted = true,
+                    .psn = uint32_t(psns[0])},
+                   Reth{first.address(), link_.r_key(first.operation->request.region), length});
+    for (const uint64_t psn : psns.first(count)) {
+      flight_.sent(psn, number, cost(piece(psn).bytes), now);
+    }
+    psns = psns.subspan(count);
+  }
+}
+
+void ReadLane::handle_response(const Frame& frame, const Datagram& datagram, Time now) {
+  const auto response = frame.header<ReadResponse>();
+  const uint64_t psn = widen<24>(frame.bth.psn, flight_.base());
+  const Feedback feedback =
+      link_.take_echo(response.echo, response.delay_us, datagram.arrived, now);
+  if (flight_.is_pending(psn)) {
+    const Piece& data = piece(psn);
+    if (response.address != data.address() || frame.payload.size() != data.bytes) return;
+    if (!data.operation->abandoned) std::memcpy(data.host(), frame.payload.data(), data.bytes);
+    if (datagram.ecn_marked) congestion_.marked(data.bytes);
+    deliver(psn, feedback.number, now);
+  }
+  answered(feedback, psn, now);
+}
+
+}  // namespace isof

@@ -1,0 +1,185 @@
+#include "protocol/requester.hpp"
+
+#include <algorithm>
+
+#include "protocol/dialer.hpp"
+#include "protocol/explain.hpp"
+
+namespace isof {
+
+using Kind = Request::Kind;
+
+Requester::Requester(const Settings& settings, Time now)
+    : link_(settings.session, settings.path, settings.round_trip),
+      writes_(link_),
+      reads_(link_, settings.receive_buffer_bytes),
+      commands_(link_),
+      liveness_(settings.session.connect.boot, now) {}
+
+void Requester::check(const Request& request) const {
+  const Accept& limits = link_.limits();
+  const Range& range = request.range;
+  if (request.region == Region::kMemory &&
+      (range.address > limits.memory_bytes || range.bytes > limits.memory_bytes - range.address)) {
+    throw Failure(Error::kAccess, std::to_string(range.bytes) + " bytes at " + hex(range.address) +
+                                      " lie outside the device's " +
+                                      std::to_string(limits.memory_bytes) + " bytes of memory");
+  }
+  if (request.steps.size() > limits.command_steps) {
+    throw Failure(Error::kArgument, "a command takes at most " +
+                                        std::to_string(limits.command_steps) +
+                                        " register accesses, and this one has " +
+                                        std::to_string(request.steps.size()));
+  }
+}
+
+OperationId Requester::submit(Request request) {
+  if (failure_) throw *failure_;
+  if (request.kind == Kind::kRun) {
+    request.steps.push_back({StepKind::kWrite, uint32_t(ShellRegister::kRun), 1});
+    request.steps.push_back({StepKind::kRead, uint32_t(ShellRegister::kRunsStarted), 0});
+  }
+  check(request);
+  return schedule_.submit(std::move(request));
+}
+
+void Requester::handle(const Datagram& datagram, Time now) {
+  const std::optional<Frame> frame = parse_frame(datagram.bytes);
+  if (frame && frame->bth.opcode == Opcode::kInfo) {
+    const auto info = frame->header<Info>();
+    if (info.nonce == session().connect.nonce) liveness_.take_discovery(info);
+    return;
+  }
+  if (!frame || frame->is_handshake() || frame->bth.connection != session().connect.connection ||
+      !link_.channel.open(*frame)) {
+    ++link_.counters.packets_refused;
+    return;
+  }
+  ++link_.counters.packets_received;
+  link_.counters.bytes_received += frame->payload.size();
+  liveness_.heard(datagram.arrived);
+  if (frame->bth.opcode == Opcode::kClose) {
+    fail(explain_end(frame->header<Close>().syndrome));
+    close_at_ = kNever;
+  }
+  if (failure_) return;
+  switch (frame->bth.opcode) {
+    case Opcode::kAck:
+      writes_.handle_ack(*frame, datagram.arrived, now);
+      return commands_.take_executed(frame->header<Ack>().msn);
+    case Opcode::kReadResponse:
+      return reads_.handle_response(*frame, datagram, now);
+    case Opcode::kReply:
+      return commands_.handle_reply(*frame, datagram.arrived, now);
+    case Opcode::kEvent:
+      return handle_event(*frame);
+    default:
+      return;
+  }
+}
+
+void Requester::handle_port_closed() {
+  liveness_.take_port_closed();
+  close_at_ = kNever;
+}
+
+void Requester::handle_event(const Frame& frame) {
+  const auto event = frame.header<Event>();
+  if (int32_t(event.sequence - event_sequence_) < 0) return;
+  event_sequence_ = event.sequence;
+  commands_.set_event_seen(event.sequence);
+  commands_.take_executed(event.msn);
+  const auto counters = EventCounters::load(frame.payload.data());
+  schedule_.take_signals(
+      {counters.runs_ended, counters.interrupts, event.run_fault, event.slot_fault},
+      widen<24>(event.msn, commands_.flight().next()));
+}
+
+bool Requester::advance_schedule(Time now, Outbox& out) {
+  bool advanced = false;
+  for (Operation* head; (head = schedule_.head()); advanced = true) {
+    if (!head->request.is_transfer()) {
+      if (!commands_.has_room_for(head->request)) break;
+      commands_.issue(*head, writes_.flight().next(), now, out);
+    } else if (head->unissued_bytes() > 0) {
+      break;
+    }
+    head->begun = true;
+    schedule_.advance();
+  }
+  return advanced;
+}
+
+bool Requester::transmit_data(Time now, Outbox& out) {
+  Operation* const head = schedule_.head();
+  const auto head_if = [&](Kind kind) {
+    return head && head->request.kind == kind ? head : nullptr;
+  };
+  const bool wrote = writes_.transmit(head_if(Kind::kWrite), now, out);
+  const bool read = reads_.transmit(head_if(Kind::kRead), now, out);
+  if (head) head->begun |= head->issued_bytes > 0;
+  return wrote || read;
+}
+
+bool Requester::poll(Time now, Outbox& out) {
+  if (failure_) {
+    send_close(now, out);
+    return false;
+  }
+  schedule_.sweep(commands_.flight().base());
+  commands_.transmit(now, out);
+  const bool sent_data = transmit_data(now, out);
+  const bool advanced = advance_schedule(now, out);
+  keep_alive(now, out);
+  return sent_data || advanced;
+}
+
+void Requester::keep_alive(Time now, Outbox& out) {
+  if (const std::optional<Failure> verdict = liveness_.verdict(now)) return fail(*verdict);
+  for (const Flight* flight : {&writes_.flight(), &reads_.flight(), &commands_.flight()}) {
+    if (flight->is_stalled(now, 2 * kPeerTimeout)) {
+      return fail({Error::kUnreachable,
+                   "small packets reach it, but large ones have stopped; the path's MTU may have "
+                   "shrunk, so open the device again"});
+    }
+  }
+  const bool is_due = liveness_.take_keep_alive(now);
+  if (is_due || commands_.owes_receipt()) commands_.send_keep_alive(is_due, now, out);
+  if (is_due && liveness_.is_doubtful()) {
+    send_hello(session().connect.nonce, kInfoFrameBytes, link_.channel.path(), out);
+  }
+}
+
+Time Requester::deadline() const {
+  if (failure_) return close_at_;
+  return std::min(
+      {writes_.deadline(), reads_.deadline(), commands_.deadline(), liveness_.deadline()});
+}
+
+void Requester::fail(const Failure& cause) {
+  if (failure_) return;
+  failure_ = cause;
+  schedule_.sweep(commands_.flight().base());
+  schedule_.fail_all(cause);
+  close_at_ =
+      Time::zero();  // If the node still hears us, it need not wait for the lease to expire.
+}
+
+void Requester::close() { fail({Error::kLeaseEnded, "the device is closed"}); }
+
+void Requester::send_close(Time now, Outbox& out) {
+  if (now < close_at_) return;
+  if (closes_left_-- == 0) {
+    close_at_ = kNever;
+    return;
+  }
+  link_.send(out, now, {.opcode = Opcode::kClose, .reply_wanted = true}, Close{Syndrome::kClosed});
+  close_at_ = now + std::clamp<Duration>(link_.probe_timeout(), 10ms, 100ms);
+}
+
+Requester::Status Requester::status() const {
+  return {link_.counters, schedule_.signals(), link_.round_trip(), writes_.window_bytes(),
+          reads_.window_bytes()};
+}
+
+}  // namespace isof

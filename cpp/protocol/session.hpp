@@ -1,0 +1,26 @@
+// What a handshake settles, and the keys that follow from it.
+#pragma once
+
+#include "crypto/aes.hpp"
+#include "wire/frame.hpp"
+
+namespace isof {
+
+struct Session {
+  Key credential;
+  uint64_t node;
+  Connect connect;
+  Accept accept;
+
+  Key key(Purpose purpose, Direction direction, uint32_t generation = 0) const;
+
+  // The MAC that ends the CONNECT frame (to the node) or the ACCEPT frame (from it).
+  Block proof(Direction direction) const;
+
+  uint32_t crc_seed(Direction direction) const;
+
+  // The R_key of region 0; the others follow.
+  uint32_t first_r_key() const;
+};
+
+}  // namespace isof

@@ -1,0 +1,75 @@
+// Cuts transfers into packets and sends again only those that were lost. Writes and reads each have
+// a lane, since their data fill different directions of the path.
+#pragma once
+
+#include "protocol/congestion.hpp"
+#include "protocol/flight.hpp"
+#include "protocol/operation.hpp"
+
+namespace isof {
+
+class TransferLane {
+ public:
+  // Sends one burst at most: lost packets first, then more of `current`, which may be null.
+  bool transmit(Operation* current, Time now, Outbox& out);
+  Time deadline() const;
+
+  const Flight& flight() const { return flight_; }
+  size_t window_bytes() const { return congestion_.window(); }
+
+ protected:
+  struct Piece {
+    Operation* operation;
+    uint64_t offset;
+    uint32_t bytes;
+
+    uint64_t address() const { return operation->request.range.address + offset; }
+    uint8_t* host() const { return operation->request.host + offset; }
+  };
+
+  TransferLane(Link& link, size_t max_window_bytes, size_t max_burst_bytes);
+  ~TransferLane() = default;
+
+  // Puts the chosen packets on the wire and records each in the flight.
+  virtual void send(std::span<const uint64_t> psns, bool is_probe, Time now, Outbox& out) = 0;
+
+  Piece& piece(uint64_t psn) { return pieces_[flight_.index(psn)]; }
+  void deliver(uint64_t psn, uint64_t echo, Time now);
+  void answered(const Feedback& feedback, uint64_t psn, Time now);
+  static uint32_t cost(uint32_t bytes);
+
+  Link& link_;
+  Flight flight_;
+  Congestion congestion_;
+
+ private:
+  bool send_probe(Time now, Outbox& out);
+  size_t allowance(size_t wanted_bytes, Time now);
+
+  size_t max_burst_bytes_;
+  std::vector<Piece> pieces_;
+  std::vector<uint64_t> chosen_;
+  bool is_paced_ = false;
+};
+
+class WriteLane final : public TransferLane {
+ public:
+  explicit WriteLane(Link& link);
+  void handle_ack(const Frame& frame, Time arrived, Time now);
+
+ private:
+  void send(std::span<const uint64_t> psns, bool is_probe, Time now, Outbox& out) override;
+
+  uint32_t ecn_marks_ = 0;
+};
+
+class ReadLane final : public TransferLane {
+ public:
+  ReadLane(Link& link, size_t receive_buffer_bytes);
+  void handle_response(const Frame& frame, const Datagram& datagram, Time now);
+
+ private:
+  void send(std::span<const uint64_t> psns, bool is_probe, Time now, Outbox& out) override;
+};
+
+}  // namespace isof

@@ -1,0 +1,57 @@
+#include <algorithm>
+#include <bit>
+
+#include "protocol/transfer_lane.hpp"
+
+namespace isof {
+namespace {
+
+// As many full packets as Linux takes in one segmented send.
+size_t one_send(size_t payload_bytes) {
+  return std::clamp<size_t>(65507 / (payload_bytes + kHeaderBytes + kTagBytes), 1, 64) *
+         payload_bytes;
+}
+
+}  // namespace
+
+WriteLane::WriteLane(Link& link)
+    : TransferLane(link, link.limits().window_bytes, one_send(link.limits().payload_bytes)) {}
+
+void WriteLane::send(std::span<const uint64_t> psns, bool is_probe, Time now, Outbox& out) {
+  for (const uint64_t& psn : psns) {
+    const Piece& data = piece(psn);
+    // The PSN of a cancelled write must still arrive, but its memory is no longer ours to read.
+    const Bytes payload = data.operation->abandoned ? Bytes{} : Bytes{data.host(), data.bytes};
+    const uint64_t number = link_.send(
+        out, now,
+        {.opcode = Opcode::kWrite,
+         .resend = is_probe,
+         .reply_wanted = &psn == &psns.back(),
+         .psn = uint32_t(psn)},
+        Reth{data.address(), link_.r_key(data.operation->request.region), uint32_t(payload.size())},
+        payload);
+    flight_.sent(psn, number, cost(data.bytes), now);
+  }
+}
+
+void WriteLane::handle_ack(const Frame& frame, Time arrived, Time now) {
+  const auto ack = frame.header<Ack>();
+  const uint64_t first_missing = widen<24>(frame.bth.psn, flight_.base());
+  if (first_missing > flight_.next()) return;
+  const Feedback feedback = link_.take_echo(ack.echo, ack.delay_us, arrived, now);
+  const bool had_packets = flight_.bytes() > 0;
+  while (flight_.base() < first_missing) deliver(flight_.base(), feedback.number, now);
+  for (size_t at = 0; at + 4 <= frame.payload.size(); at += 4) {
+    for (auto bits = load_word<uint32_t>(&frame.payload[at]); bits != 0; bits &= bits - 1) {
+      const uint64_t psn = first_missing + 8 * at + uint64_t(std::countr_zero(bits));
+      if (flight_.is_pending(psn)) deliver(psn, feedback.number, now);
+    }
+  }
+  if (const auto new_marks = int32_t(ack.ecn_marks - ecn_marks_); new_marks > 0) {
+    congestion_.marked(size_t(new_marks) * link_.limits().payload_bytes);
+    ecn_marks_ = ack.ecn_marks;
+  }
+  if (had_packets) answered(feedback, 0, now);
+}
+
+}  // namespace isof

@@ -1,0 +1,117 @@
+"""The numbers that stand in frames. docs/protocol.md says what each means."""
+
+from enum import IntEnum
+
+
+class Opcode(IntEnum):
+    # As in InfiniBand's reliable connection, so that existing dissectors read them.
+    WRITE = 0x0A
+    READ = 0x0C
+    READ_RESPONSE = 0x10
+    ACK = 0x11
+    # The range that InfiniBand leaves to manufacturers.
+    COMMAND = 0xC0
+    REPLY = 0xC1
+    EVENT = 0xC2
+    KEEP_ALIVE = 0xC3
+    CLOSE = 0xC4
+    HELLO = 0xE0
+    INFO = 0xE1
+    CONNECT = 0xE2
+    ACCEPT = 0xE3
+
+
+class Syndrome(IntEnum):
+    OK = 0x00
+    PENDING = 0x01
+    # A command failed; the connection goes on.
+    BAD_REGISTER = 0x40
+    NO_IMAGE = 0x41
+    IMAGE_REFUSED = 0x42
+    KERNEL_BUSY = 0x43
+    KERNEL_FAULTED = 0x44
+    ABORTED = 0x45
+    # The connection has ended.
+    CLOSED = 0x60
+    BAD_REQUEST = 0x61
+    BAD_ACCESS = 0x62
+    EXPIRED = 0x63
+    SHUT_DOWN = 0x64
+
+
+class Refusal(IntEnum):
+    NONE = 0
+    STALE = 1
+    WRONG_KEY = 2
+    BUSY = 3
+    SCRUBBING = 4
+    PLAIN_NOT_ALLOWED = 5
+    UNSUPPORTED = 6
+
+
+class NodeKind(IntEnum):
+    SOFTWARE = 1
+    CARD = 2
+    GATEWARE = 3
+
+
+class Capability(IntEnum):
+    PLAIN = 1 << 0
+    SIMULATED = 1 << 1
+
+
+class Credential(IntEnum):
+    NODE_KEY = 1
+
+
+class Mode(IntEnum):
+    SEALED = 0
+    PLAIN = 1
+
+
+class Direction(IntEnum):
+    TO_NODE = 0
+    FROM_NODE = 1
+
+
+class Purpose(IntEnum):
+    HANDSHAKE = 1
+    TRAFFIC = 2
+    CHECKS = 3
+
+
+class Region(IntEnum):
+    """The low byte of an R_key."""
+
+    MEMORY = 0
+    UPLOAD = 1
+    CATALOG = 2
+    MESSAGE = 3
+
+
+class StepKind(IntEnum):
+    READ = 1
+    WRITE = 2
+
+
+class Fault(IntEnum):
+    NONE = 0
+    CRASHED = 1
+    OUT_OF_RANGE = 2
+    FAILED = 3
+    STOPPED = 4
+
+
+class Limit(IntEnum):
+    VERSION = 1
+    DEFAULT_PORT = 14791
+    ANY_SLOT = 0xFF
+    DEFAULT_PARTITION = 0xFFFF
+    TAG_BYTES = 16
+    CRC_BYTES = 4
+    ROUTING_HEADER_BYTES = 12
+    PAYLOAD_ALIGNMENT = 64
+    MIN_PAYLOAD_BYTES = 512
+    MAX_WINDOW_PACKETS = 4096
+    MAX_READ_PACKETS = 256
+    PACKETS_PER_KEY = 1 << 22

@@ -1,0 +1,153 @@
+"""iRDMA's headers. docs/protocol.md says what each field means.
+
+A frame of a connection is a BTH, the 16-byte extension of its opcode, a 64-bit packet number,
+the payload, and a tag or CRC. A handshake frame is a BTH and one fixed body.
+"""
+
+from . import codes
+from .layout import Field, Layout, reserved
+
+BTH = Layout(
+    "Bth",
+    12,
+    Field("opcode", 8, codes.Opcode),
+    Field("resend", 1),  # SE
+    Field("migrate", 1),  # M
+    Field("pad", 2),
+    Field("header_version", 4),  # TVer
+    Field("partition", 16),
+    reserved(8),
+    Field("connection", 24),
+    Field("reply_wanted", 1),  # A
+    Field("sealed", 1),
+    Field("key_phase", 1),
+    reserved(5),
+    Field("psn", 24),
+)
+
+RETH = Layout("Reth", 16, Field("address", 64), Field("r_key", 32), Field("length", 32))
+
+_AETH = (Field("syndrome", 8, codes.Syndrome), Field("msn", 24))
+_TIMING = (Field("echo", 32), Field("delay_us", 16))
+_RECEIPTS = (Field("replied", 24), Field("event_seen", 32), reserved(32))
+
+ACK = Layout("Ack", 16, *_AETH, *_TIMING, reserved(16), Field("ecn_marks", 32))
+
+READ_RESPONSE = Layout("ReadResponse", 16, *_AETH, *_TIMING, Field("address", 48))
+
+COMMAND = Layout(
+    "Command",
+    16,
+    reserved(8),
+    Field("msn", 24),
+    Field("after_run", 1),
+    Field("abort", 1),
+    Field("notify", 1),
+    reserved(5),
+    *_RECEIPTS,
+)
+
+STEP = Layout("Step", 8, Field("kind", 8, codes.StepKind), Field("offset", 24), Field("value", 32))
+
+REPLY = Layout(
+    "Reply",
+    16,
+    *_AETH,
+    *_TIMING,
+    Field("steps_done", 16),
+    Field("silent", 8),
+    Field("deferred", 1),
+    reserved(23),
+)
+
+EVENT = Layout(
+    "Event",
+    16,
+    *_AETH,
+    Field("sequence", 32),
+    Field("run_fault", 8, codes.Fault),
+    Field("slot_fault", 8, codes.Fault),
+    reserved(48),
+)
+
+EVENT_COUNTERS = Layout("EventCounters", 8, Field("runs_ended", 32), Field("interrupts", 32))
+
+KEEP_ALIVE = Layout("KeepAlive", 16, reserved(40), *_RECEIPTS)
+
+CLOSE = Layout("Close", 16, Field("syndrome", 8, codes.Syndrome), reserved(120))
+
+HELLO = Layout("Hello", 16, Field("nonce", 128))
+
+INFO = Layout(
+    "Info",
+    64,
+    Field("nonce", 128),
+    Field("refusal", 8, codes.Refusal),
+    Field("oldest_version", 8),
+    Field("newest_version", 8),
+    Field("kind", 8, codes.NodeKind),
+    Field("capabilities", 32),
+    Field("node", 64),
+    Field("boot", 64),
+    Field("counter", 64),
+    Field("memory_bytes", 64),
+    Field("window_packets", 16),
+    Field("max_payload_bytes", 16),
+    Field("slots", 8),
+    Field("free_slots", 8),
+    reserved(16),
+)
+
+CONNECT = Layout(
+    "Connect",
+    56,
+    Field("nonce", 128),
+    Field("version", 8),
+    Field("credential", 8, codes.Credential),
+    Field("mode", 8, codes.Mode),
+    Field("slot", 8),
+    Field("epoch", 32),
+    Field("boot", 64),
+    Field("counter", 64),
+    reserved(8),
+    Field("connection", 24),
+    reserved(8),
+    Field("first_sequence", 24),
+    Field("payload_bytes", 16),
+    reserved(48),
+)
+
+ACCEPT = Layout(
+    "Accept",
+    36,
+    Field("slot", 8),
+    Field("connection", 24),
+    Field("epoch", 32),
+    Field("memory_bytes", 64),
+    Field("window_bytes", 32),
+    Field("window_packets", 16),
+    Field("payload_bytes", 16),
+    Field("cached_replies", 8),
+    Field("kind", 8, codes.NodeKind),
+    Field("command_steps", 16),
+    Field("capabilities", 32),
+    reserved(32),
+)
+
+# Not sent: the context from which both ends derive a key.
+KEY_CONTEXT = Layout(
+    "KeyContext",
+    56,
+    Field("purpose", 8, codes.Purpose),
+    Field("direction", 8, codes.Direction),
+    Field("version", 8),
+    Field("mode", 8, codes.Mode),
+    reserved(24),
+    Field("slot", 8),
+    Field("epoch", 32),
+    Field("generation", 32),
+    Field("node", 64),
+    Field("boot", 64),
+    Field("counter", 64),
+    Field("nonce", 128),
+)

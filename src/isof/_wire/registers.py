@@ -1,0 +1,34 @@
+"""The register space of a slot: the kernel's own registers, then the shell's."""
+
+from enum import IntEnum
+
+
+class KernelRegister(IntEnum):
+    """The Vitis control registers."""
+
+    CONTROL = 0x00
+    GLOBAL_INTERRUPT_ENABLE = 0x04
+    INTERRUPT_ENABLE = 0x08
+    INTERRUPT_STATUS = 0x0C
+    FIRST_ARGUMENT = 0x10
+
+
+class ControlBit(IntEnum):
+    START = 1 << 0
+    DONE = 1 << 1
+    IDLE = 1 << 2
+    READY = 1 << 3
+    AUTO_RESTART = 1 << 7
+
+
+class ShellRegister(IntEnum):
+    """Offsets below the first of these belong to the kernel."""
+
+    RUN = 0x80_0000
+    RUNS_STARTED = 0x80_0004
+    RESET = 0x80_0008
+    LOAD_INSTALLED = 0x80_000C
+    LOAD_UPLOAD = 0x80_0010
+    UPLOAD_BYTES = 0x80_0014
+    CATALOG_BYTES = 0x80_0018
+    MESSAGE_BYTES = 0x80_001C
