@@ -1,0 +1,71 @@
+cmake_minimum_required(VERSION 3.22)
+project(isof C CXX)
+
+option(ISOF_TESTS "Build the C++ tests instead of the Python package" OFF)
+option(ISOF_SANITIZE "Build with ASan and UBSan" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+if(ISOF_SANITIZE)
+  add_compile_options(-O1 -g -Werror -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(OpenSSL 3.0 REQUIRED COMPONENTS Crypto)
+find_package(Threads REQUIRED)
+if(ISOF_TESTS)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+else()
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+endif()
+
+set(tools ${PROJECT_SOURCE_DIR}/tools)
+set(wire_header ${PROJECT_BINARY_DIR}/generated/wire/layout.hpp)
+file(GLOB wire_definition CONFIGURE_DEPENDS src/isof/_wire/*.py)
+add_custom_command(
+  OUTPUT ${wire_header}
+  COMMAND Python::Interpreter -B ${tools}/generate_wire_header.py ${wire_header}
+  DEPENDS ${tools}/generate_wire_header.py ${wire_definition})
+
+file(GLOB library_sources CONFIGURE_DEPENDS
+  cpp/wire/*.cpp cpp/crypto/*.cpp cpp/protocol/*.cpp cpp/io/*.cpp cpp/host/*.cpp cpp/node/*.cpp)
+add_library(isof STATIC ${library_sources} ${wire_header})
+target_include_directories(isof PUBLIC cpp cpp/include ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(isof PUBLIC OpenSSL::Crypto Threads::Threads)
+
+if(ISOF_TESTS)
+  enable_testing()
+  add_subdirectory(cpp/tests)
+  return()
+endif()
+
+find_package(nanobind CONFIG REQUIRED)
+file(GLOB binding_sources CONFIGURE_DEPENDS cpp/python/*.cpp)
+nanobind_add_module(_core NB_STATIC NOSTRIP ${binding_sources})
+target_link_libraries(_core PRIVATE isof)
+
+add_executable(isof-worker cpp/worker/main.cpp)
+target_include_directories(isof-worker PRIVATE cpp/include)
+target_link_libraries(isof-worker PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+install(TARGETS _core isof-worker DESTINATION isof)
+install(DIRECTORY cpp/include DESTINATION isof)
+
+foreach(kernel add_one)
+  add_library(${kernel} MODULE cpp/kernels/${kernel}.c)
+  target_include_directories(${kernel} PRIVATE cpp/include)
+  set(description ${PROJECT_SOURCE_DIR}/cpp/kernels/${kernel}.json)
+  set(image ${PROJECT_BINARY_DIR}/${kernel}.isof)
+  add_custom_command(
+    OUTPUT ${image}
+    COMMAND Python::Interpreter -B ${tools}/pack_image.py
+            ${description} $<TARGET_FILE:${kernel}> ${image}
+    DEPENDS ${kernel} ${description} ${tools}/pack_image.py src/isof/_image/container.py)
+  add_custom_target(${kernel}_image ALL DEPENDS ${image})
+  install(FILES ${image} DESTINATION isof/images)
+endforeach()

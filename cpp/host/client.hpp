@@ -1,0 +1,79 @@
+// A device over UDP, usable from any number of threads. A hand-off between threads costs more than
+// the wire, so a waiting caller drives the socket itself. The client's own thread steps in for
+// keep-alives, and for operations that nobody waits for.
+#pragma once
+
+#include <condition_variable>
+#include <unordered_map>
+
+#include "host/dial.hpp"
+#include "protocol/requester.hpp"
+
+namespace isof {
+
+class Client {
+ public:
+  Client(const DialOptions& options, const InterruptCheck& check);
+  ~Client();
+
+  // Runs one operation to its end. After a Failure or an interruption it is cancelled.
+  std::vector<uint32_t> execute(Request request, std::optional<Duration> timeout,
+                                const InterruptCheck& check);
+
+  // Starts an operation whose completion `collect` will return.
+  OperationId start(Request request);
+  std::vector<Completion> collect(Duration timeout);
+
+  // Starts an operation and forgets it. If it fails, so does the next `execute` to finish.
+  void post(Request request);
+
+  // True if the operation will have no completion, and its host memory is free.
+  bool cancel(OperationId id, bool even_if_begun);
+
+  // Fails what is unfinished and ends the lease.
+  void close();
+
+  Requester::Status status();
+  const Line& line() const { return line_; }
+
+  // A copy made by fork() would repeat its parent's nonces, and has no thread. Never destroy one.
+  bool is_forked_copy() const { return fork_depth() != fork_depth_; }
+
+ private:
+  using Lock = std::unique_lock<PoliteMutex>;
+
+  struct Waiter {
+    bool is_posted = false;
+    std::optional<Completion>* outcome = nullptr;  // Set while a caller waits in `execute`.
+  };
+
+  Lock enter();
+  OperationId submit(Request request, Waiter waiter);
+  template <class Done>
+  bool drive(Lock& lock, Time until, Done done);
+  bool exchange();
+  bool transmit();
+  void rest(Lock& lock, Time until);
+  void hand_over();
+  void run_background();
+
+  Line line_;
+  Requester requester_;
+  const unsigned fork_depth_ = fork_depth();
+
+  PoliteMutex mutex_;
+  std::condition_variable_any progressed_;  // For threads in `drive`.
+  std::condition_variable_any collectable_, background_needed_;
+  Doorbell doorbell_;
+  std::unordered_map<OperationId, Waiter> waiters_;
+  std::vector<Completion> uncollected_;
+  std::optional<Failure> posted_failure_;
+  int callers_ = 0;    // Threads in `execute`.
+  int followers_ = 0;  // Threads in `drive` that wait for the one that is driving.
+  bool is_driven_ = false, driver_sleeps_ = false, is_closing_ = false;
+  Time active_at_{};
+  std::once_flag closed_;
+  std::thread background_;
+};
+
+}  // namespace isof

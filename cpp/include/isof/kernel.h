@@ -1,0 +1,49 @@
+/* The ABI of a native kernel: a shared library that a slot's worker process loads. */
+#ifndef ISOF_KERNEL_H
+#define ISOF_KERNEL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { ISOF_REGISTER_WORDS = 1024 };
+
+typedef enum isof_status {
+  ISOF_DONE = 0,
+  ISOF_OUT_OF_RANGE = 1, /* An argument points outside the slot's memory. */
+  ISOF_FAILED = 2
+} isof_status;
+
+typedef struct isof_run {
+  uint8_t* memory; /* The slot's memory, whose address 0 is here. */
+  uint64_t memory_bytes;
+  uint32_t* registers; /* As they were at ap_start. The host sees changes at ap_done. */
+  uint32_t register_words;
+} isof_run;
+
+/* The kernel defines this, and it is called once for each ap_start. The 1 is the ABI's version. */
+__attribute__((visibility("default"))) isof_status isof_kernel_run_1(const isof_run* run);
+
+static inline uint32_t isof_argument32(const isof_run* run, uint32_t offset) {
+  return offset / 4 < run->register_words ? run->registers[offset / 4] : 0;
+}
+
+static inline uint64_t isof_argument64(const isof_run* run, uint32_t offset) {
+  return isof_argument32(run, offset) | (uint64_t)isof_argument32(run, offset + 4) << 32;
+}
+
+/* The buffer whose address is the argument at `offset`; NULL unless all its bytes are in range. */
+static inline uint8_t* isof_buffer(const isof_run* run, uint32_t offset, uint64_t bytes) {
+  const uint64_t address = isof_argument64(run, offset);
+  if (address > run->memory_bytes || bytes > run->memory_bytes - address) return NULL;
+  return run->memory + address;
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,85 @@
+#include "io/udp_socket.hpp"
+
+#include <netinet/ip.h>
+#include <netinet/udp.h>
+#include <sys/socket.h>
+
+namespace isof {
+namespace {
+
+constexpr int kBufferBytes = 4 << 20;
+
+}  // namespace
+
+UdpSocket::UdpSocket(int family)
+    : fd_(checked(socket(family, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket")),
+      family_(family) {
+  set(SOL_SOCKET, SO_RCVBUF, kBufferBytes);
+  set(SOL_SOCKET, SO_SNDBUF, kBufferBytes);
+  set(SOL_SOCKET, SO_TIMESTAMPNS, 1);
+  has_gso_ = set(SOL_UDP, UDP_SEGMENT, 0);
+  has_gro_ = set(SOL_UDP, UDP_GRO, 1);
+  // An IPv6 socket carries IPv4 too, under the IPv4 options.
+  set(IPPROTO_IP, IP_TOS, IPTOS_ECN_ECT0);
+  set(IPPROTO_IP, IP_RECVTOS, 1);
+  if (family == AF_INET6) {
+    set(IPPROTO_IPV6, IPV6_TCLASS, IPTOS_ECN_ECT0);
+    set(IPPROTO_IPV6, IPV6_RECVTCLASS, 1);
+  }
+  allow_fragments(false);
+}
+
+UdpSocket UdpSocket::bound_to(const SocketAddress& local) {
+  UdpSocket socket(local.any.sa_family);
+  if (socket.family_ == AF_INET) {
+    socket.set(IPPROTO_IP, IP_PKTINFO, 1);
+  } else {
+    socket.set(IPPROTO_IPV6, IPV6_V6ONLY, 0);
+    socket.set(IPPROTO_IPV6, IPV6_RECVPKTINFO, 1);
+  }
+  checked(bind(socket.fd(), &local.any, local.size()), "bind");
+  return socket;
+}
+
+UdpSocket UdpSocket::connected_to(const SocketAddress& remote) {
+  UdpSocket socket(remote.any.sa_family);
+  checked(connect(socket.fd(), &remote.any, remote.size()), "connect");
+  socket.is_connected_ = true;
+  return socket;
+}
+
+bool UdpSocket::set(int level, int option, int value) {
+  return setsockopt(fd(), level, option, &value, sizeof value) == 0;
+}
+
+int UdpSocket::get(int level, int option) const {
+  int value = 0;
+  socklen_t size = sizeof value;
+  checked(getsockopt(fd(), level, option, &value, &size), "getsockopt");
+  return value;
+}
+
+uint16_t UdpSocket::local_port() const {
+  SocketAddress local{};
+  socklen_t size = sizeof local;
+  checked(getsockname(fd(), &local.any, &size), "getsockname");
+  return uint16_t(path_to(local).port);
+}
+
+size_t UdpSocket::receive_buffer_bytes() const {
+  // Linux grants what rmem_max allows, and reports twice that to cover its own bookkeeping.
+  return size_t(get(SOL_SOCKET, SO_RCVBUF)) / 2;
+}
+
+size_t UdpSocket::route_mtu() const {
+  return size_t(family_ == AF_INET ? get(IPPROTO_IP, IP_MTU) : get(IPPROTO_IPV6, IPV6_MTU));
+}
+
+void UdpSocket::allow_fragments(bool allowed) {
+  set(IPPROTO_IP, IP_MTU_DISCOVER, allowed ? IP_PMTUDISC_DONT : IP_PMTUDISC_DO);
+  if (family_ == AF_INET6) {
+    set(IPPROTO_IPV6, IPV6_MTU_DISCOVER, allowed ? IPV6_PMTUDISC_DONT : IPV6_PMTUDISC_DO);
+  }
+}
+
+}  // namespace isof

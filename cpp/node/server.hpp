@@ -1,0 +1,61 @@
+// A software node's data path: one thread that serves the socket and the slots' workers.
+#pragma once
+
+#include <condition_variable>
+
+#include "io/udp_receiver.hpp"
+#include "io/udp_sender.hpp"
+#include "node/native_slot.hpp"
+#include "protocol/listener.hpp"
+
+namespace isof {
+
+class Server {
+ public:
+  struct Options {
+    std::string host;
+    uint16_t port;
+    Key key;
+    uint64_t node;
+    uint64_t memory_bytes;
+    size_t slots;
+    bool allows_plain;
+    std::string catalog;
+  };
+
+  // Each slot is unavailable until its first `finish_scrub`.
+  explicit Server(const Options& options);
+  ~Server() { stop(); }
+
+  uint16_t port() const { return socket_.local_port(); }
+
+  // Waits for the slot's next chore. Empty once the server has stopped.
+  std::optional<Chore> next_chore(size_t slot);
+
+  // Runs `change` on a slot between two turns of the server's thread.
+  void update(size_t slot, const std::function<void(NativeSlot&)>& change);
+
+  // Tells the hosts that their leases have ended.
+  void stop();
+
+ private:
+  using Lock = std::unique_lock<PoliteMutex>;
+
+  void serve();
+  bool take_turn();
+  void sleep(Lock& lock);
+
+  UdpSocket socket_;
+  UdpSender sender_;
+  UdpReceiver receiver_;
+  std::deque<NativeSlot> slots_;
+  Listener listener_;
+  PoliteMutex mutex_;
+  std::condition_variable_any chore_posted_;
+  Doorbell doorbell_;
+  bool is_stopping_ = false;
+  std::once_flag stopped_;
+  std::thread thread_;
+};
+
+}  // namespace isof

@@ -1,0 +1,192 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "host/client.hpp"
+#include "python/bindings.hpp"
+
+namespace isof {
+namespace {
+
+using namespace nb::literals;
+using Kind = Request::Kind;
+
+// An offset, and the value to write there or None to read.
+using Accesses = std::vector<std::pair<uint32_t, std::optional<uint32_t>>>;
+
+void check_signals() {
+  const nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+Duration from_seconds(double seconds) {
+  return std::chrono::duration_cast<Duration>(
+      std::chrono::duration<double>(std::min(seconds, 1e9)));
+}
+
+// The request keeps `memory` alive, and the caller keeps the request.
+Request transfer(Kind kind, uint8_t region, uint64_t address, nb::handle memory) {
+  Py_buffer view;
+  if (PyObject_GetBuffer(memory.ptr(), &view, kind == Kind::kRead ? PyBUF_WRITABLE : 0) != 0) {
+    throw nb::python_error();
+  }
+  Request request{.kind = kind,
+                  .region = Region(region),
+                  .range = {address, uint64_t(view.len)},
+                  .host = static_cast<uint8_t*>(view.buf)};
+  PyBuffer_Release(&view);
+  return request;
+}
+
+Request command(Kind kind, const Accesses& accesses,
+                const std::vector<std::pair<uint64_t, uint64_t>>& buffers) {
+  Request request{.kind = kind};
+  for (const auto& [offset, value] : accesses) {
+    request.steps.push_back(
+        {value ? StepKind::kWrite : StepKind::kRead, offset, value.value_or(0)});
+  }
+  for (const auto& [address, bytes] : buffers) request.buffers.push_back({address, bytes});
+  return request;
+}
+
+struct PythonClient {
+  ~PythonClient() {
+    if (client->is_forked_copy()) static_cast<void>(client.release());
+  }
+
+  std::unique_ptr<Client> client;
+};
+
+nb::dict discover(const std::string& name, const std::string& host, uint16_t port) {
+  std::optional<Line> line;
+  {
+    const nb::gil_scoped_release released;
+    line.emplace(DialOptions{name, host, port}, check_signals);
+  }
+  const Info& info = line->dialer.info();
+  nb::dict facts;
+  facts["node"] = info.node;
+  facts["boot"] = info.boot;
+  facts["kind"] = int(info.kind);
+  facts["version"] = info.newest_version;
+  facts["capabilities"] = info.capabilities;
+  facts["slots"] = info.slots;
+  facts["free_slots"] = info.free_slots;
+  facts["memory_bytes"] = info.memory_bytes;
+  facts["mtu"] = line->mtu();
+  return facts;
+}
+
+nb::dict facts(const PythonClient& self) {
+  const Line& line = self.client->line();
+  const Session& session = line.dialer.session();
+  nb::dict facts;
+  facts["node"] = session.node;
+  facts["slot"] = session.accept.slot;
+  facts["kind"] = int(session.accept.kind);
+  facts["memory_bytes"] = session.accept.memory_bytes;
+  facts["command_steps"] = session.accept.command_steps;
+  facts["mtu"] = line.mtu();
+  return facts;
+}
+
+Requester::Status status(PythonClient& self) {
+  const nb::gil_scoped_release released;
+  return self.client->status();
+}
+
+nb::dict counters(PythonClient& self) {
+  const Requester::Status now = status(self);
+  nb::dict counters;
+  counters["packets_sent"] = now.counters.packets_sent;
+  counters["packets_received"] = now.counters.packets_received;
+  counters["packets_refused"] = now.counters.packets_refused;
+  counters["bytes_sent"] = now.counters.bytes_sent;
+  counters["bytes_received"] = now.counters.bytes_received;
+  counters["retransmits"] = now.counters.retransmits;
+  counters["probes"] = now.counters.probes;
+  counters["round_trip_ns"] = now.round_trip.count();
+  counters["window_bytes"] = now.write_window_bytes;
+  counters["read_window_bytes"] = now.read_window_bytes;
+  return counters;
+}
+
+// For each completion: its id, and its failure's code and message, or 0 and nothing.
+std::vector<std::tuple<OperationId, int, std::string>> collect(PythonClient& self, double seconds) {
+  std::vector<std::tuple<OperationId, int, std::string>> outcomes;
+  for (const Completion& done : self.client->collect(from_seconds(seconds))) {
+    outcomes.emplace_back(done.id, done.failure ? int(done.failure->code()) : 0,
+                          done.failure ? done.failure->what() : "");
+  }
+  return outcomes;
+}
+
+}  // namespace
+
+void bind_host(nb::module_& module) {
+  module.def("discover", discover);
+
+  nb::enum_<Kind>(module, "Kind")
+      .value("WRITE", Kind::kWrite)
+      .value("READ", Kind::kRead)
+      .value("COMMAND", Kind::kCommand)
+      .value("POST", Kind::kPost)
+      .value("RUN", Kind::kRun)
+      .value("RECONFIGURE", Kind::kReconfigure)
+      .value("ABORT", Kind::kAbort)
+      .value("INTERRUPT", Kind::kInterrupt);
+
+  nb::class_<Request>(module, "Request");
+  module.def("transfer", transfer, nb::keep_alive<0, 4>());
+  module.def("command", command, "kind"_a, "accesses"_a, "buffers"_a = nb::tuple());
+
+  nb::class_<PythonClient>(module, "Client")
+      .def("__init__",
+           [](PythonClient* self, const std::string& name, const std::string& host, uint16_t port,
+              const nb::bytes& key, bool plain, uint32_t slot) {
+             const DialOptions options{
+                 name, host, port, key_from(key), plain ? Mode::kPlain : Mode::kSealed, slot};
+             const nb::gil_scoped_release released;
+             new (self) PythonClient{std::make_unique<Client>(options, check_signals)};
+           })
+      .def(
+          "execute",
+          [](PythonClient& self, const Request& request, std::optional<double> seconds) {
+            return self.client->execute(
+                request, seconds ? std::optional(from_seconds(*seconds)) : std::nullopt,
+                check_signals);
+          },
+          "request"_a, "timeout"_a = nb::none(), ReleaseGil())
+      .def(
+          "read_register",
+          [](PythonClient& self, uint32_t offset) {
+            return self.client->execute(
+                {.kind = Kind::kCommand, .steps = {{StepKind::kRead, offset}}}, std::nullopt,
+                check_signals)[0];
+          },
+          ReleaseGil())
+      .def(
+          "start",
+          [](PythonClient& self, const Request& request) { return self.client->start(request); },
+          ReleaseGil())
+      .def(
+          "post", [](PythonClient& self, const Request& request) { self.client->post(request); },
+          ReleaseGil())
+      .def(
+          "cancel",
+          [](PythonClient& self, OperationId id, bool even_if_begun) {
+            return self.client->cancel(id, even_if_begun);
+          },
+          ReleaseGil())
+      .def("collect", collect, ReleaseGil())
+      .def(
+          "close", [](PythonClient& self) { self.client->close(); }, ReleaseGil())
+      .def("is_faulted",
+           [](PythonClient& self) { return status(self).signals.slot_fault != Fault::kNone; })
+      .def("facts", facts)
+      .def("counters", counters);
+}
+
+}  // namespace isof

@@ -1,0 +1,1 @@
+"""A leased slot as a host program sees it."""

@@ -1,0 +1,103 @@
+"""Checks a kernel's arguments and lays them out in its registers."""
+
+import struct
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from .._errors import ArgumentError
+from .._image.manifest import Argument, Manifest
+from .buffer import Buffer
+from .connection import Connection
+
+Access = tuple[int, int]
+
+
+class Register:
+    """Converts between one argument's value and its one or two words."""
+
+    def __init__(self, argument: Argument) -> None:
+        self._argument = argument
+        self.offsets = range(argument.offset, argument.offset + 4 * argument.words, 4)
+        dtype = np.dtype("uint64" if argument.kind == "buffer" else argument.dtype)
+        code = {"int64": "q", "uint64": "Q"}.get(dtype.name, dtype.char)
+        self._value = struct.Struct(f"<{code}{4 * argument.words - dtype.itemsize}x")
+        self._words = struct.Struct(f"<{argument.words}I")
+
+    def encode(self, value: object) -> list[Access]:
+        try:
+            words = self._words.unpack(self._value.pack(value))
+        except (struct.error, OverflowError, TypeError):
+            shown = value if isinstance(value, int | float | np.number) else type(value).__name__
+            raise ArgumentError(
+                f"{self._argument.name} takes a {self._argument.dtype} number, not {shown}"
+            ) from None
+        return list(zip(self.offsets, words, strict=True))
+
+    def decode(self, words: Sequence[int]) -> int | float:
+        value: int | float = self._value.unpack(self._words.pack(*words))[0]
+        return value
+
+
+class Signature:
+    def __init__(self, manifest: Manifest, connection: Connection) -> None:
+        self._manifest = manifest
+        self._connection = connection
+        self.registers = {arg.name: Register(arg) for arg in manifest.arguments}
+        self._buffers = [(a, np.dtype(a.dtype)) for a in manifest.arguments if a.kind == "buffer"]
+        self._scalars = [arg.name for arg in manifest.arguments if arg.kind == "scalar"]
+
+    def bind(self, values: Mapping[str, object]) -> tuple[list[Access], list[tuple[int, int]]]:
+        """The register writes for a run, and the ranges of memory that it may touch."""
+        if unknown := values.keys() - self.registers.keys():
+            raise self._error(f"has no argument {min(unknown)!r}")
+        buffers = [(arg, self._buffer(arg, dtype, values)) for arg, dtype in self._buffers]
+        accesses = []
+        scalars = {}
+        for name in self._scalars:
+            scalars[name] = values[name] if name in values else self._derive(name, buffers)
+            accesses += self.registers[name].encode(scalars[name])
+        for arg, buffer in buffers:
+            if arg.length:
+                _check_length(arg, buffer, int(scalars[arg.length]))  # type: ignore[call-overload]
+            accesses += self.registers[arg.name].encode(buffer.address)
+        return accesses, [(buffer.address, buffer.nbytes) for _, buffer in buffers]
+
+    def _buffer(self, arg: Argument, dtype: object, values: Mapping[str, object]) -> Buffer:
+        if arg.name not in values:
+            raise self._error(f"needs the argument {arg.name!r}")
+        buffer = values[arg.name]
+        if not isinstance(buffer, Buffer):
+            raise ArgumentError(
+                f"{arg.name} takes a buffer from to_device() or allocate(), "
+                f"not {type(buffer).__name__}"
+            )
+        buffer._check_usable_on(self._connection)
+        if buffer.dtype != dtype:
+            raise ArgumentError(
+                f"{arg.name} takes {arg.dtype}, but its buffer holds {buffer.dtype}"
+            )
+        return buffer
+
+    def _derive(self, name: str, buffers: list[tuple[Argument, Buffer]]) -> int:
+        counts = {
+            divmod(buffer.size, arg.item_size)
+            for arg, buffer in buffers
+            if arg.length == name and arg.direction != "out"
+        }
+        if len(counts) != 1 or min(counts)[1] != 0:
+            raise self._error(f"needs the argument {name!r}, which its buffers don't settle")
+        return min(counts)[0]
+
+    def _error(self, problem: str) -> ArgumentError:
+        return ArgumentError(
+            f"{self._manifest.name} {problem}; its arguments are {', '.join(self.registers)}"
+        )
+
+
+def _check_length(arg: Argument, buffer: Buffer, count: int) -> None:
+    if not 0 <= count * arg.item_size <= buffer.size:
+        raise ArgumentError(
+            f"{arg.length}={count} needs {count * arg.item_size} elements in {arg.name}, "
+            f"which has {buffer.size}"
+        )

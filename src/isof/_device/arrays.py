@@ -1,0 +1,69 @@
+"""Fits users' arrays and buffer-protocol objects to a buffer's type and shape."""
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from .._errors import ArgumentError
+
+Array = NDArray[Any]
+Shape = tuple[int, ...]
+ShapeLike = SupportsIndex | Sequence[SupportsIndex]
+
+
+def device_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+    """The little-endian form, which is how devices hold numbers."""
+    try:
+        dtype = np.dtype(dtype)
+    except TypeError as error:
+        raise ArgumentError(str(error)) from None
+    if dtype.hasobject or dtype.itemsize == 0 or dtype.subdtype:
+        raise ArgumentError(f"a device can't hold the dtype {dtype}; use one of a fixed size")
+    return dtype.newbyteorder("<")
+
+
+def as_shape(shape: ShapeLike) -> Shape:
+    try:
+        sizes = tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
+    except TypeError:
+        raise ArgumentError(f"a shape is made of whole numbers, and {shape!r} is not") from None
+    if any(size < 0 for size in sizes):
+        raise ArgumentError(f"the shape {sizes} has a negative size")
+    return sizes
+
+
+def as_array(data: object) -> Array:
+    """A view of `data` wherever it has memory to view."""
+    try:
+        # NumPy would take `bytes` for one string.
+        return np.asarray(memoryview(data) if isinstance(data, bytes) else data)
+    except ValueError as error:
+        raise ArgumentError(f"the data is not an array: {error}") from None
+
+
+def fit(data: object, shape: Shape, dtype: np.dtype[Any]) -> tuple[Array, bool]:
+    """`data` as an array, and whether its memory is already laid out as the buffer's is."""
+    array = as_array(data)
+    size = math.prod(shape)
+    if array.dtype == np.uint8 and not isinstance(data, np.ndarray):
+        # Bytes have no type of their own, so they fit any buffer of their size.
+        if array.nbytes != size * dtype.itemsize:
+            raise ArgumentError(
+                f"the buffer has {size * dtype.itemsize} bytes, but the data has {array.nbytes}"
+            )
+        return array, array.flags.c_contiguous
+    if array.dtype != dtype and array.dtype.newbyteorder("<") != dtype:
+        raise ArgumentError(
+            f"the buffer holds {dtype}, but the array holds {array.dtype}; convert it with astype()"
+        )
+    if array.shape != shape and (array.size != size or (array.ndim > 1 and len(shape) > 1)):
+        raise ArgumentError(f"the buffer has the shape {shape}, but the array has {array.shape}")
+    return array, array.flags.c_contiguous and array.dtype == dtype
+
+
+def raw_bytes(contiguous: Array) -> Array:
+    return contiguous.reshape(-1).view(np.uint8)

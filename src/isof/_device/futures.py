@@ -1,0 +1,115 @@
+"""Futures for operations that libisof completes in the background."""
+
+import concurrent.futures
+import threading
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from .. import _core
+from .._errors import from_code
+
+T = TypeVar("T")
+
+_LINGER_S = 1.0
+
+
+class Future(concurrent.futures.Future[T]):
+    """A `concurrent.futures.Future` that can also be awaited.
+
+    Once it is done or cancelled, ISOF no longer touches the arrays that the operation was given.
+    """
+
+    def __init__(self, withdraw: Callable[[], bool]) -> None:
+        super().__init__()
+        self._withdraw = withdraw
+
+    def cancel(self) -> bool:
+        """A transfer can be cancelled until it is done, and a run until it is sent to the node."""
+        if self._withdraw():
+            super().cancel()
+            self.set_running_or_notify_cancel()
+        return self.cancelled()
+
+    def __await__(self) -> Generator[Any, None, T]:
+        import asyncio  # Slow to import, and already loaded by whoever awaits.
+
+        return asyncio.wrap_future(self).__await__()
+
+
+@dataclass
+class _Pending:
+    future: Future[Any]
+    finish: Callable[[], object]
+    kept_alive: object
+
+
+class Dispatcher:
+    """Resolves a client's futures, on a thread that runs only while there are some."""
+
+    def __init__(self, client: _core.Client) -> None:
+        self._client = client
+        self._lock = threading.Lock()
+        self._pending: dict[int, _Pending] = {}
+        self._thread: threading.Thread | None = None
+        self._is_closed = False
+
+    def start(
+        self, request: _core.Request, finish: Callable[[], T], owner: object, *, is_transfer: bool
+    ) -> Future[T]:
+        """`finish` gives the result. `owner` must not be collected before then."""
+        with self._lock:
+            operation = self._client.start(request)
+            try:
+                future: Future[T] = Future(lambda: self._withdraw(operation, is_transfer))
+                self._pending[operation] = _Pending(future, finish, (request, owner))
+            except BaseException:
+                # After Ctrl-C just here, nothing would keep the request's memory alive.
+                self._client.cancel(operation, True)
+                raise
+            if not self._thread:
+                self._thread = threading.Thread(target=self._run, name="isof-futures", daemon=True)
+                self._thread.start()
+        return future
+
+    def close(self) -> None:
+        """Closes the client, which fails the unfinished futures."""
+        self._is_closed = True
+        thread = self._thread
+        self._client.close()
+        if thread and thread is not threading.current_thread():
+            thread.join(_LINGER_S)
+
+    def _withdraw(self, operation: int, is_transfer: bool) -> bool:
+        with self._lock:
+            if operation not in self._pending:
+                return False
+            if not self._client.cancel(operation, is_transfer) and not is_transfer:
+                return False
+            del self._pending[operation]
+            return True
+
+    def _run(self) -> None:
+        while True:
+            completions = self._client.collect(_LINGER_S)
+            for completion in completions:
+                self._resolve(*completion)
+            with self._lock:
+                if not self._pending and (self._is_closed or not completions):
+                    self._thread = None
+                    return
+
+    def _resolve(self, operation: int, code: int, message: str) -> None:
+        # `finish` may write to the caller's array, so a cancel must come before it or wait.
+        with self._lock:
+            pending = self._pending.pop(operation, None)
+            if not pending:
+                return
+            try:
+                result = from_code(code, message) if code else pending.finish()
+            except Exception as error:
+                result = error
+        if isinstance(result, Exception):
+            pending.future.set_exception(result)
+        else:
+            pending.future.set_result(result)

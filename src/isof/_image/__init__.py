@@ -1,0 +1,1 @@
+"""Images: a manifest plus a payload."""

@@ -1,0 +1,5 @@
+"""The software node. Its data path is libisof's; policy and processes are here."""
+
+from .node import Node
+
+__all__ = ["Node"]

@@ -1,0 +1,118 @@
+"""A software node: libisof's server, and a supervisor for each slot."""
+
+import os
+import threading
+import weakref
+from collections.abc import Sequence
+from concurrent.futures import Future
+from typing import Self
+
+from .. import _core
+from .._address import join_address, resolve, split_address
+from .._errors import ArgumentError, IsofError, ListenError
+from .._image.image import Image, built_in_paths
+from .._image.manifest import Catalog
+from .._keys import NodeKey, node_name
+from .._sizes import format_size
+from .supervisor import Supervisor
+
+MAX_SLOTS = 64
+_MIN_MEMORY_BYTES = 4096
+
+
+def host_memory_bytes() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
+def default_memory_bytes(slots: int) -> int:
+    """Each slot's share of half the host's memory. Pages are taken only when they are used."""
+    return host_memory_bytes() // (2 * slots) >> 20 << 20
+
+
+class Node:
+    """Serves on its own threads from construction until it is closed."""
+
+    def __init__(
+        self,
+        listen: str,
+        key: NodeKey,
+        *,
+        memory_bytes: int | None = None,
+        slots: int = 1,
+        plain: bool = False,
+        images: Sequence[Image] | None = None,
+    ) -> None:
+        """`memory_bytes` is per slot. `images` replaces the built-in ones, and runs unconfined."""
+        if not 1 <= slots <= MAX_SLOTS:
+            raise ArgumentError(f"a node has 1 to {MAX_SLOTS} slots, not {slots}")
+        self.memory_bytes = default_memory_bytes(slots) if memory_bytes is None else memory_bytes
+        _check_memory(self.memory_bytes, slots)
+        self.node = node_name(key.node)
+        self.slots = slots
+        installed = images or [Image.read(path) for path in built_in_paths()]
+        catalog = Catalog(images=tuple(image.manifest for image in installed)).model_dump_json()
+        name, port = split_address(listen)
+        host = resolve(name)[0]
+        try:
+            server = _core.Server(
+                host, port, key.secret, key.node, self.memory_bytes, slots, plain, catalog
+            )
+            supervisors = [
+                Supervisor(server, slot, self.memory_bytes, installed) for slot in range(slots)
+            ]
+        except OSError as error:
+            raise ListenError(f"can't listen on {listen}: {error.strerror}") from None
+        self.address = join_address(host, server.port())
+        self._outcomes: list[Future[None]] = [Future() for _ in supervisors]
+        threads = [
+            threading.Thread(target=_supervise, args=(server, *pair), name="isof-slot", daemon=True)
+            for pair in zip(supervisors, self._outcomes, strict=True)
+        ]
+        for thread in threads:
+            thread.start()
+        self._close = weakref.finalize(self, _stop, server, threads, os.getpid())
+
+    def wait(self) -> None:
+        """Block until the node has stopped, and raise if a failure stopped it."""
+        for outcome in self._outcomes:
+            if error := outcome.exception():
+                raise IsofError(f"node {self.address} stopped: {error}") from error
+
+    def close(self) -> None:
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def _check_memory(memory_bytes: int, slots: int) -> None:
+    if memory_bytes < _MIN_MEMORY_BYTES:
+        raise ArgumentError(f"a slot needs at least {format_size(_MIN_MEMORY_BYTES)} of memory")
+    if memory_bytes * slots > host_memory_bytes():
+        raise ArgumentError(
+            f"the node would need {format_size(memory_bytes * slots)} of memory, "
+            f"and this host has {format_size(host_memory_bytes())}"
+        )
+
+
+def _supervise(server: _core.Server, supervisor: Supervisor, outcome: Future[None]) -> None:
+    try:
+        supervisor.serve()
+    except Exception as error:
+        # Without its supervisor a slot would keep its hosts waiting for ever.
+        server.stop()
+        outcome.set_exception(error)
+    else:
+        outcome.set_result(None)
+
+
+def _stop(server: _core.Server, threads: list[threading.Thread], owner_pid: int) -> None:
+    if os.getpid() != owner_pid:
+        return
+    server.stop()
+    for thread in threads:
+        if thread is not threading.current_thread():
+            thread.join()

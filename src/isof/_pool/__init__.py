@@ -1,0 +1,1 @@
+"""Pools: the nodes that a program may lease from."""
