@@ -1,0 +1,53 @@
+"""An `isof node` process at the far end of a link, and devices opened on it from the near end."""
+
+import sysconfig
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import isof
+
+from . import processes
+from .errors import BenchmarkError
+from .namespaces import Link
+
+# The command that belongs to this interpreter, whatever sudo has done to PATH.
+ISOF = Path(sysconfig.get_path("scripts"), "isof")
+
+_MEMORY = "6GiB"
+
+
+@dataclass(frozen=True)
+class Node:
+    link: Link
+    pid: int
+    address: str
+    key_file: Path
+    plain: bool
+
+    @contextmanager
+    def open(self) -> Iterator[isof.Device]:
+        with (
+            self.link.client.namespace.entered(),
+            isof.open(self.address, key_file=self.key_file, plain=self.plain) as device,
+        ):
+            if device.path != "network" or device.sealed == self.plain:
+                raise BenchmarkError(
+                    f"expected path 'network' and sealed={not self.plain}, "
+                    f"got {device.path!r} and sealed={device.sealed}"
+                )
+            yield device
+
+
+@contextmanager
+def serve(link: Link, *, plain: bool = False) -> Iterator[Node]:
+    if not ISOF.exists():
+        raise BenchmarkError(f"{ISOF} is missing; install ISOF for this interpreter")
+    with tempfile.TemporaryDirectory(prefix="isof-bench-") as directory:
+        key_file = Path(directory, "node.key")
+        options = ["--listen", f"{link.server.address}:0", "--key-file", str(key_file)]
+        options += ["--memory", _MEMORY, *(["--plain"] if plain else [])]
+        with processes.background(link.server.namespace.command(ISOF, "node", *options)) as child:
+            yield Node(link, child.pid, child.wait_until_listening(), key_file, plain)
