@@ -1,0 +1,61 @@
+"""The `isof` command's entry point, where every failure becomes one line and a status."""
+
+import os
+import signal
+import sys
+from types import FrameType
+
+from isof import IsofError
+from isof._cli.output import printable
+
+_INTERRUPTED = 128 + signal.SIGINT
+
+
+class _Terminated(BaseException):
+    """Raised by SIGTERM and SIGHUP, so that leases and temporary files are released."""
+
+
+def _terminate(number: int, _frame: FrameType | None) -> None:
+    raise _Terminated(signal.Signals(number))
+
+
+def _fail(message: str, status: int = 1) -> int:
+    print(f"isof: {printable(message)}", file=sys.stderr)
+    return status
+
+
+def _dispatch() -> int:
+    import typer
+
+    from isof._cli.app import app
+
+    try:
+        status = app(sys.argv[1:] or ["--help"], prog_name="isof", standalone_mode=False)
+    except typer.TyperException as error:
+        context = getattr(error, "ctx", None)
+        command = context.command_path if context else "isof"
+        return _fail(f"{error.format_message()} (see `{command} --help`)", error.exit_code)
+    if status == _INTERRUPTED:  # Typer has swallowed the KeyboardInterrupt.
+        raise KeyboardInterrupt
+    return int(status or 0)
+
+
+def main() -> int:
+    """Run the command that `sys.argv` names, and return its exit status."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # Respect nohup.
+            signal.signal(number, _terminate)
+    try:
+        return _dispatch()
+    except KeyboardInterrupt:
+        return _fail("interrupted", _INTERRUPTED)
+    except _Terminated as stop:
+        return _fail(f"stopped by {stop.args[0].name}", 128 + stop.args[0])
+    except Exception as error:
+        if os.environ.get("ISOF_DEBUG"):
+            raise
+        if isinstance(error, IsofError | OSError):
+            return _fail(str(error))
+        if isinstance(error, MemoryError):
+            return _fail("this host is out of memory")
+        return _fail(f"internal error: {error!r}; set ISOF_DEBUG=1 to see where, and report it")

@@ -1,0 +1,40 @@
+"""The table of commands."""
+
+from typing import Annotated
+
+import typer
+
+from isof._cli.bench import bench
+from isof._cli.devices import devices
+from isof._cli.doctor import doctor
+from isof._cli.node import node
+from isof._cli.output import print_line
+from isof._cli.run import run
+
+app = typer.Typer(
+    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    # Rich's tracebacks can show local variables, and some of those are keys.
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (run, devices, node, bench, doctor):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print_line(f"isof {version('isof')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """FPGAs on the network: lease one and use it as if it were plugged in."""

@@ -1,0 +1,38 @@
+"""`isof doctor`: diagnose this host and its path to a node."""
+
+from dataclasses import asdict
+from itertools import chain
+
+from isof import IsofError
+from isof._cli.options import JsonOption, KeyFileOption, NodeOption, PlainOption, check_node_options
+from isof._cli.output import print_json, print_line
+
+
+def doctor(
+    node: NodeOption = None,
+    key_file: KeyFileOption = None,
+    plain: PlainOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Diagnose this host and its path to a node.
+
+    A warning costs speed. A failure stops the work, and makes the exit status non-zero.
+    """
+    from isof._cli.host_checks import check_host
+    from isof._cli.path_checks import check_path
+
+    check_node_options(node, key_file, plain)
+    findings = []
+    # Printed as they come, so that a slow step shows where it is.
+    for finding in chain(check_host(), check_path(node, key_file, plain)):
+        findings.append(finding)
+        if not as_json:
+            print_line(f"{finding.status:<6}{finding.check:<18}{finding.detail}")
+            if finding.next_step:
+                print_line(f"{'':<24}next: {finding.next_step}")
+
+    failed = [finding.check for finding in findings if finding.status == "fail"]
+    if as_json:
+        print_json({"ok": not failed, "findings": [asdict(finding) for finding in findings]})
+    if failed:
+        raise IsofError(f"failed check: {', '.join(failed)}")

@@ -1,0 +1,60 @@
+"""Check this host for what the transport needs to run at full speed."""
+
+import socket
+from collections.abc import Iterator
+from pathlib import Path
+
+from isof._cli.findings import Finding, judge
+from isof._core import host_features
+from isof._sizes import format_size
+
+_WANTED_BUFFER_BYTES = 4 << 20
+_PASS_CPU_THROUGH = "in a virtual machine, pass the host's CPU features through"
+
+
+def check_host() -> Iterator[Finding]:
+    features = host_features()
+    # x86 and Arm give AES the same name in this file, but not the other two.
+    flags = set(Path("/proc/cpuinfo").read_text(errors="replace").split())
+    has_aes = "aes" in flags and bool(flags & {"pclmulqdq", "pmull"})
+    has_crc = bool(flags & {"sse4_2", "crc32"})
+
+    yield Finding("OpenSSL", "ok", features["openssl"])
+    yield judge(
+        "AES instructions",
+        has_aes,
+        "present" if has_aes else "missing, so sealed transfers are slow",
+        _PASS_CPU_THROUGH,
+    )
+    yield judge(
+        "CRC instructions",
+        has_crc,
+        f"{'present' if has_crc else 'missing, so plain transfers are slow'} "
+        f"(CRC32C uses {features['crc32c']})",
+        _PASS_CPU_THROUGH,
+    )
+    yield _check_buffer("receive buffer", socket.SO_RCVBUF, "net.core.rmem_max")
+    yield _check_buffer("send buffer", socket.SO_SNDBUF, "net.core.wmem_max")
+    for check, present, since in (
+        ("GSO", features["gso"], "4.18"),
+        ("GRO", features["gro"], "5.0"),
+    ):
+        yield judge(
+            f"UDP {check}",
+            present,
+            "available" if present else "missing, so each packet costs more time",
+            f"use Linux {since} or later",
+        )
+
+
+def _check_buffer(check: str, option: int, sysctl: str) -> Finding:
+    # Ask a socket, because a container may hide the sysctl's file.
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+        probe.setsockopt(socket.SOL_SOCKET, option, 1 << 29)
+        limit_bytes = probe.getsockopt(socket.SOL_SOCKET, option) // 2  # Linux reports it doubled.
+    return judge(
+        check,
+        limit_bytes >= _WANTED_BUFFER_BYTES,
+        f"{sysctl} allows {format_size(limit_bytes)}",
+        f"for full speed, run: sudo sysctl -w {sysctl}={_WANTED_BUFFER_BYTES}",
+    )

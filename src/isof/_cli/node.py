@@ -1,0 +1,57 @@
+"""`isof node`: serve a software node."""
+
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from isof._cli.options import size_option
+from isof._cli.output import print_line
+from isof._sizes import format_size
+from isof._wire.codes import Limit
+
+
+def node(
+    *,
+    listen: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="The UDP address. Port 0 takes a free one.")
+    ] = f"127.0.0.1:{Limit.DEFAULT_PORT}",
+    key_file: Annotated[
+        Path, typer.Option(metavar="FILE", help="The node's key. A missing file is created.")
+    ],
+    memory: Annotated[
+        int | None,
+        typer.Option(metavar="SIZE", parser=size_option, help="Memory per slot, such as 2GiB."),
+    ] = None,
+    slots: Annotated[int, typer.Option(metavar="N", min=1, help="How many slots to serve.")] = 1,
+    plain: Annotated[
+        bool, typer.Option("--plain", help="Let hosts that ask for it leave data unencrypted.")
+    ] = False,
+) -> None:
+    """Serve a software node until Ctrl-C or SIGTERM."""
+    from isof._keys import create_key_file, read_key_file
+    from isof._node import Node
+
+    # SIGINT is set too, because a shell starts its background jobs with it ignored.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+
+    created = not key_file.expanduser().exists()
+    key = create_key_file(key_file) if created else read_key_file(key_file)
+    with (
+        suppress(KeyboardInterrupt),
+        Node(listen, key, memory_bytes=memory, slots=slots, plain=plain) as server,
+    ):
+        details = [
+            f"{slots} slot{'s' if slots > 1 else ''} of {format_size(server.memory_bytes)}",
+            "sealed or plain" if plain else "sealed",
+        ]
+        if created:
+            details.append(f"created key file {key_file}")
+        # The address comes last, so that a script can take the rest of the line.
+        print_line(
+            f"software node {server.node} ({', '.join(details)}) listening on {server.address}"
+        )
+        server.wait()

@@ -1,0 +1,63 @@
+"""The options that several commands share, and the device that they choose."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import isof
+from isof._sizes import parse_size
+
+NodeOption = Annotated[
+    str | None,
+    typer.Option("--node", metavar="HOST:PORT", help="Use this node instead of the pool."),
+]
+KeyFileOption = Annotated[
+    Path | None,
+    typer.Option("--key-file", metavar="FILE", help="A copy of that node's key file."),
+]
+PlainOption = Annotated[
+    bool,
+    typer.Option("--plain", help="Don't encrypt the data. The node must allow it too."),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Report as JSON.")]
+
+
+def size_option(text: str) -> int:
+    """Parse a size so that a bad one is a usage error that names its option."""
+    try:
+        size_bytes = parse_size(text)
+    except isof.IsofError as error:
+        raise typer.BadParameter(str(error)) from error
+    if size_bytes < 1:
+        raise typer.BadParameter(f"expected at least one byte, got {text}")
+    return size_bytes
+
+
+def check_node_options(node: str | None, key_file: Path | None, plain: bool) -> None:
+    """Refuse options that would otherwise be ignored while the work went to the pool."""
+    if node is None and (key_file is not None or plain):
+        option = "--plain" if plain else "--key-file"
+        raise typer.BadParameter("it needs --node HOST:PORT", param_hint=option)
+
+
+@contextmanager
+def open_device(node: str | None, key_file: Path | None, plain: bool) -> Iterator[isof.Device]:
+    """Lease a device from the pool, or open the one that `--node` names."""
+    check_node_options(node, key_file, plain)
+    if node is None:
+        with isof.connect() as pool, pool.lease() as device:
+            yield device
+    elif key_file is None:
+        raise typer.BadParameter("it needs --key-file FILE", param_hint="--node")
+    else:
+        with isof.open(node, key_file=key_file, plain=plain) as device:
+            yield device
+
+
+def describe_device(device: isof.Device) -> dict[str, object]:
+    """Say where a result came from, for a JSON report."""
+    fields = ("node", "address", "slot", "kind", "path", "sealed", "mtu")
+    return {field: getattr(device, field) for field in fields}

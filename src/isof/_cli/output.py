@@ -1,0 +1,61 @@
+"""Lines, tables, JSON and progress. Nothing that is passed in is read as Rich markup."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+Advance = Callable[[int], None]
+
+
+def printable(text: str) -> str:
+    """Escape what would break a line or drive the terminal: file and node names may hold it."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def print_line(text: str = "") -> None:
+    print(printable(text), flush=True)
+
+
+def print_json(report: object) -> None:
+    print(json.dumps(report, indent=2), flush=True)
+
+
+def print_table(
+    columns: Sequence[str], rows: Iterable[Sequence[object]], *, numeric: bool = False
+) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for column in columns:
+        table.add_column(Text(column), justify="right" if numeric else "left")
+    for row in rows:
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
+    # Fitting a narrow terminal or a pipe would cut digits off.
+    Console(width=1000).print(table)
+
+
+@contextmanager
+def progress(label: str, total: int | None = None) -> Iterator[Advance]:
+    """Show a bar on standard error if that is a terminal, and yield the way to advance it."""
+    if not sys.stderr.isatty():
+        yield lambda _amount: None
+        return
+
+    from rich import progress as bars
+    from rich.console import Console
+
+    with bars.Progress(
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        refresh_per_second=4,  # Each refresh takes the GIL from whatever is being timed.
+    ) as display:
+        task = display.add_task(printable(label), total=total)
+        yield lambda amount: display.advance(task, amount)

@@ -1,0 +1,183 @@
+"""Match NAME=VALUE arguments with a kernel's manifest, and check them before any data moves."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from isof import Argument, ArgumentError
+from isof._cli.array_files import ArrayFile, map_array, name_file
+from isof._cli.destination import check_writable, real_path
+
+
+@dataclass(frozen=True)
+class BufferPlan:
+    name: str
+    file: ArrayFile
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    contents: NDArray[Any] | None
+    """An input's array. Its first `size` elements, in C order, go to the device."""
+    is_output: bool
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def size_bytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+
+@dataclass(frozen=True)
+class Plan:
+    buffers: list[BufferPlan]
+    scalars: dict[str, int | float]
+
+
+def split_assignments(assignments: Sequence[str]) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for assignment in assignments:
+        name, _, value = assignment.partition("=")
+        if not name or not value:
+            raise ArgumentError(f"expected NAME=VALUE, got '{assignment}'")
+        if name in values:
+            raise ArgumentError(f"argument {name} is given more than once")
+        values[name] = value
+    return values
+
+
+def make_plan(kernel: str, arguments: Sequence[Argument], values: Mapping[str, str]) -> Plan:
+    _check_names(kernel, arguments, values)
+    buffers = [argument for argument in arguments if argument.kind == "buffer"]
+    scalars = {
+        argument.name: _parse_scalar(argument, values[argument.name])
+        for argument in arguments
+        if argument.kind == "scalar" and argument.name in values
+    }
+    files = {buffer.name: name_file(values[buffer.name]) for buffer in buffers}
+    _check_destinations([files[b.name].path for b in buffers if b.direction != "in"])
+    inputs = [
+        _Input(
+            buffer, files[buffer.name].path, map_array(files[buffer.name], np.dtype(buffer.dtype))
+        )
+        for buffer in buffers
+        if buffer.direction != "out"
+    ]
+    counts = {
+        length: _settle_length(length, scalars.get(length), inputs)
+        for buffer in buffers
+        if (length := buffer.length)
+    }
+    arrays = {each.argument.name: each.array for each in inputs}
+    return Plan(
+        [
+            BufferPlan(
+                buffer.name,
+                files[buffer.name],
+                np.dtype(buffer.dtype),
+                _shape(buffer, inputs, counts),
+                arrays.get(buffer.name),
+                is_output=buffer.direction != "in",
+            )
+            for buffer in buffers
+        ],
+        scalars | counts,
+    )
+
+
+@dataclass(frozen=True)
+class _Input:
+    argument: Argument
+    path: Path
+    array: NDArray[Any]
+
+    @property
+    def items(self) -> int:
+        return self.array.size // self.argument.item_size
+
+
+def _check_names(kernel: str, arguments: Sequence[Argument], values: Mapping[str, str]) -> None:
+    derivable = {a.length for a in arguments if a.kind == "buffer" and a.direction != "out"}
+    forms = {a.name: f"{a.name}={'FILE' if a.kind == 'buffer' else 'NUMBER'}" for a in arguments}
+    usage = " ".join(f"[{form}]" if name in derivable else form for name, form in forms.items())
+    if unknown := [name for name in values if name not in forms]:
+        raise ArgumentError(f"{kernel} has no argument {unknown[0]}; it takes {usage or 'none'}")
+    if missing := [name for name in forms if name not in values and name not in derivable]:
+        raise ArgumentError(f"{kernel} is missing {', '.join(missing)}; it takes {usage}")
+
+
+def _parse_scalar(argument: Argument, text: str) -> int | float:
+    dtype = np.dtype(argument.dtype)
+    lowest: int | float
+    highest: int | float
+    if dtype.kind == "f":
+        lowest, highest = float(np.finfo(dtype).min), float(np.finfo(dtype).max)
+    else:
+        lowest, highest = np.iinfo(dtype).min, np.iinfo(dtype).max
+    try:
+        value = float(text) if dtype.kind == "f" else int(text, 16 if "x" in text.lower() else 10)
+    except ValueError:
+        value = math.nan  # It is in no range.
+    if not lowest <= value <= highest:
+        raise ArgumentError(
+            f"{argument.name} must be a {dtype.name} from {lowest} to {highest}, got '{text}'"
+        )
+    return value
+
+
+def _check_destinations(paths: Sequence[Path]) -> None:
+    seen = set()
+    for path in paths:
+        check_writable(path)
+        if real_path(path) in seen:
+            raise ArgumentError(f"two outputs would be written to {path}; give each its own file")
+        seen.add(real_path(path))
+
+
+def _settle_length(name: str, given: int | float | None, inputs: Sequence[_Input]) -> int:
+    """Check a length against the inputs that it counts, or take it from them."""
+    counted = [each for each in inputs if each.argument.length == name]
+    if given is not None:
+        if given < 0:
+            raise ArgumentError(f"{name} is a length, so it can't be {given}")
+        for each in counted:
+            if given > each.items:
+                raise ArgumentError(
+                    f"{name} is {given}, but {each.path} has only {each.items} items"
+                )
+        return int(given)
+    for each in counted:
+        if each.array.size % each.argument.item_size:
+            raise ArgumentError(
+                f"{each.path} has {each.array.size} elements, "
+                f"which is not a whole number of items of {each.argument.item_size}"
+            )
+    if len({each.items for each in counted}) > 1:
+        sizes = ", ".join(f"{each.path} has {each.items} items" for each in counted)
+        raise ArgumentError(f"the inputs differ in length ({sizes}); give {name}=NUMBER")
+    return counted[0].items
+
+
+def _shape(
+    buffer: Argument, inputs: Sequence[_Input], counts: Mapping[str, int]
+) -> tuple[int, ...]:
+    for each in inputs:
+        # A file that is changed in place keeps the items beyond the count.
+        if each.argument is buffer and (buffer.length is None or buffer.direction == "inout"):
+            return each.array.shape
+    if buffer.length is None:
+        raise ArgumentError(
+            f"the image gives no length for the output {buffer.name}; "
+            "allocate it yourself through the Python API"
+        )
+    count = counts[buffer.length]
+    for each in inputs:
+        alike = (each.argument.length, each.argument.item_size) == (buffer.length, buffer.item_size)
+        if alike and each.array.size == count * buffer.item_size:
+            return each.array.shape
+    return (count,) if buffer.item_size == 1 else (count, buffer.item_size)

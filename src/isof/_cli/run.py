@@ -1,0 +1,70 @@
+"""`isof run`: lease, load, run, save."""
+
+from typing import Annotated
+
+import typer
+
+from isof._cli.options import (
+    JsonOption,
+    KeyFileOption,
+    NodeOption,
+    PlainOption,
+    describe_device,
+    open_device,
+)
+from isof._cli.output import print_json, print_line
+
+
+def run(
+    image: Annotated[
+        str, typer.Argument(metavar="IMAGE", help="A built-in image's name, or an image file.")
+    ],
+    assignments: Annotated[
+        list[str] | None, typer.Argument(metavar="NAME=VALUE...", help="The kernel's arguments.")
+    ] = None,
+    node: NodeOption = None,
+    key_file: KeyFileOption = None,
+    plain: PlainOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Run an image's kernel on files.
+
+    \b
+        isof run add_one source=in.npy result=out.npy
+
+    A buffer's value is a .npy file, or a raw file of little-endian elements: one named .bin, .raw
+    or .dat, or any file written as raw:FILE. A length that the inputs give may be left out. An
+    output has the shape of its input, and replaces an existing file only once it is complete.
+    """
+    from isof._cli.execute import execute
+    from isof._cli.plan import make_plan, split_assignments
+
+    values = split_assignments(assignments or [])
+    with open_device(node, key_file, plain) as device:
+        kernel = device.load(image)
+        plan = make_plan(kernel.name, kernel.arguments, values)
+        kernel_seconds = execute(device, kernel, plan)
+        where = describe_device(device)
+
+    outputs = [buffer for buffer in plan.buffers if buffer.is_output]
+    if as_json:
+        print_json(
+            {
+                "kernel": kernel.name,
+                "device": where,
+                "scalars": plan.scalars,
+                "kernel_seconds": kernel_seconds,
+                "outputs": {
+                    buffer.name: {
+                        "file": str(buffer.file.path),
+                        "dtype": buffer.dtype.name,
+                        "shape": buffer.shape,
+                    }
+                    for buffer in outputs
+                },
+            }
+        )
+        return
+    print_line(f"{kernel.name} ran on {where['kind']} node {where['node']}")
+    for buffer in outputs:
+        print_line(f"wrote {buffer.file.path}: {buffer.dtype.name}, shape {buffer.shape}")

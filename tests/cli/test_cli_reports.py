@@ -1,0 +1,109 @@
+"""`isof devices`, `isof bench` and `isof doctor`."""
+
+import json
+
+import pytest
+
+import isof
+from isof._cli.measure import measure_bandwidth
+
+QUICK_BENCH = ("bench", "--iterations", "50", "--seconds", "0.01")
+
+
+def test_devices_of_the_embedded_pool(cli):
+    header, row = cli.succeed("devices").splitlines()
+    assert header.split() == ["NODE", "ADDRESS", "SLOT", "KIND", "MEMORY", "STATE"]
+    assert {"software", "free"} <= set(row.split())
+
+
+def test_devices_of_a_node_need_no_key(cli):
+    node = cli.serve("--slots", "2")
+    slots = cli.report("devices", "--node", node.address)
+    assert [(slot["slot"], slot["state"]) for slot in slots] == [(0, "free"), (1, "free")]
+    assert slots[0].keys() == cli.report("devices")[0].keys()
+    with isof.open(node.address, key_file=node.key_file):
+        slots = cli.report("devices", *node.options)
+    assert sorted(slot["state"] for slot in slots) == ["free", "leased"]
+
+
+@pytest.mark.parametrize("command", ["devices", "bench"])
+def test_a_dead_node(cli, dead, command):
+    assert dead.address in cli.fail(command, *dead.options)
+
+
+def test_bench_is_laid_out_as_perftest_is(cli):
+    text = cli.succeed(*QUICK_BENCH, "--size", "64KiB")
+    assert text.startswith("software node")
+    for words in ("t_typical[usec]", "99.9%[usec]", "BW average[MB/sec]", "All data verified"):
+        assert words in text
+    assert sum(line.split()[:1] == ["65536"] for line in text.splitlines()) == 2
+
+
+def test_bench_keeps_to_the_memory_of_a_small_node(cli):
+    node = cli.serve(memory="1MiB")
+    report = cli.report(*QUICK_BENCH, *node.options)
+    assert report["device"]["kind"] == "software"
+    for row in report["latency"]:
+        assert row["iterations"] == 50
+        assert 0 < row["min_us"] <= row["median_us"] <= row["p99_us"] <= row["max_us"]
+    assert max(row["size_bytes"] for row in report["bandwidth"]) == 1 << 20
+    assert all(row["mean_bytes_per_second"] > 0 for row in report["bandwidth"])
+    assert "--size" in cli.fail(*QUICK_BENCH, "--size", "2MiB", *node.options)
+
+
+def test_bench_notices_wrong_data(monkeypatch):
+    write = isof.Buffer.write_async
+    monkeypatch.setattr(isof.Buffer, "write_async", lambda self, data: write(self, ~data))
+    with (
+        isof.embedded() as pool,
+        pool.lease() as device,
+        pytest.raises(isof.IsofError, match="data read back is wrong"),
+    ):
+        measure_bandwidth(device, 4096, seconds=0)
+
+
+def test_doctor_checks_the_host_and_the_whole_path(cli, served):
+    report = cli.report("doctor", *served.options)
+    assert report["ok"]
+    assert [finding["check"] for finding in report["findings"]] == [
+        *("OpenSSL", "AES instructions", "CRC instructions", "receive buffer", "send buffer"),
+        *("UDP GSO", "UDP GRO", "reachable", "version", "key", "MTU", "round trip", "transfer"),
+        "kernel",
+    ]
+    assert all(finding["next_step"] for finding in report["findings"] if finding["status"] != "ok")
+
+
+def test_doctor_on_the_embedded_pool(cli):
+    assert cli.succeed("doctor").splitlines()[-1].split()[:2] == ["ok", "kernel"]
+
+
+def test_doctor_without_a_key_stops_at_the_key(cli, served):
+    last = cli.report("doctor", "--node", served.address)["findings"][-1]
+    assert (last["check"], last["status"]) == ("key", "warn")
+
+
+def failed_check(cli, *options):
+    outcome = cli.run("doctor", "--json", *options)
+    report = json.loads(outcome.stdout)
+    last = report["findings"][-1]
+    assert (report["ok"], last["status"]) == (False, "fail")
+    assert last["next_step"]
+    assert last["check"] in cli.error_line(outcome)
+    return last["check"]
+
+
+def test_doctor_finds_a_wrong_key(cli, served, wrong_key):
+    assert failed_check(cli, "--node", served.address, "--key-file", wrong_key) == "key"
+
+
+def test_doctor_finds_a_dead_node(cli, dead):
+    assert failed_check(cli, *dead.options) == "reachable"
+
+
+def test_doctor_finds_plain_mode_refused(cli, served):
+    assert failed_check(cli, *served.options, "--plain") == "plain mode"
+
+
+def test_doctor_finds_a_leased_node(cli, served):
+    with isof.open(served.address, key_file=served.key_file):
+        assert failed_check(cli, *served.options) == "free slot"
