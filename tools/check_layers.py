@@ -43,6 +43,8 @@ OUTSIDE_WORLD = {
     "clock": r"chrono|ctime|time\.h|sys/(time|times|timerfd)\.h",
     "random": r"random|sys/random\.h|openssl/rand\.h",
 }
+# Other standard headers bring these in, so the includes alone would miss them.
+CLOCK = re.compile(r"\b(steady|system|high_resolution)_clock\b")
 CPP_SUFFIXES = (".c", ".cc", ".cpp", ".h", ".hpp")
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
 
@@ -125,6 +127,8 @@ def check_cpp(root: Path) -> Iterator[str]:
             match = INCLUDE.match(text)
             if match and (fault := judge_include(folder, match[2], quoted=match[1] == '"')):
                 yield f"{path.relative_to(root)}:{line}: {fault}"
+            if folder in ENGINES and (clock := CLOCK.search(text)):
+                yield f"{path.relative_to(root)}:{line}: {folder} may not read {clock[0]}"
 
 
 def main() -> int:
