@@ -1,0 +1,72 @@
+"""Installed outside the checkout, as a user would install it, ISOF runs its main job."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
+
+
+def call(*command, cwd):
+    # Nothing may lead back to the checkout, to its repository or to someone's pool.
+    hidden = ("PYTHONPATH", "VIRTUAL_ENV", "ISOF_", "GIT_")
+    env = {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
+    outcome = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
+    assert outcome.returncode == 0, outcome.stdout + outcome.stderr
+    return outcome.stdout
+
+
+@pytest.fixture
+def source(tmp_path):
+    """A copy of what a commit of the working tree would hold."""
+    if not (shutil.which("git") and (ROOT / ".git").exists()):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs git and a git checkout")
+    copy = tmp_path / "source"
+    listing = call("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
+    for name in listing.split("\0"):
+        if (ROOT / name).is_file():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, copy / name)
+    return copy
+
+
+def install_and_run(requirement, source, home):
+    programs = home / "venv" / "bin"
+    call(sys.executable, "-m", "venv", "venv", cwd=home)
+    call(programs / "pip", "install", "-c", ROOT / "constraints.txt", requirement, cwd=home)
+    shutil.rmtree(source)
+
+    numbers = np.arange(50_000, dtype=np.uint32).reshape(100, 500)
+    np.save(home / "in.npy", numbers)
+    call(programs / "isof", "run", "add_one", "source=in.npy", "result=out.npy", cwd=home)
+    np.testing.assert_array_equal(np.load(home / "out.npy"), numbers + 1, strict=True)
+
+    shutil.copy(ROOT / "examples" / "add_one.py", home)
+    assert "16384]" in call(programs / "python", "add_one.py", cwd=home)
+    package = Path(
+        call(programs / "python", "-c", "import isof; print(*isof.__path__)", cwd=home).strip()
+    )
+    assert package.is_relative_to(home / "venv")
+    assert (package / "py.typed").exists()
+
+
+def test_from_a_wheel(source, tmp_path):
+    # This builds the wheel from the sdist, so it also shows that the sdist is complete.
+    call(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, cwd=source)
+    (wheel,) = tmp_path.glob("isof-*.whl")
+    install_and_run(wheel, source, tmp_path)
+
+
+def test_from_a_git_url(source, tmp_path):
+    settings = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    call("git", "init", cwd=source)
+    call("git", "add", ".", cwd=source)
+    call("git", *settings, "commit", "--no-gpg-sign", "--no-verify", "-m", "Snapshot", cwd=source)
+    install_and_run(f"git+{source.as_uri()}", source, tmp_path)
