@@ -48,6 +48,7 @@ BAD_FILES = {
     "csv as npy": ("a.npy", b"1,2\n3,4\n", "looks like text"),
     "csv as raw": ("a.dat", b"1,2\n3,4\n", "looks like text"),
     "windows text": ("a", CSV.encode("cp1252"), "looks like text"),
+    "text with a NUL": ("a.bin", b"10,20,30\0\n40,50,600\n7,8\n", "looks like text"),
     "utf-16 text": ("a.bin", CSV.encode("utf-16"), "looks like text"),
 }
 

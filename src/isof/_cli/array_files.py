@@ -135,8 +135,7 @@ def _recognise(sample: bytes) -> str | None:
             return description
     encoding = "utf-16" if sample.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
     text = sample.decode(encoding, errors="replace")
-    # Text in any language has no control codes, and a table of numbers is mostly ASCII.
-    has_controls = re.search(r"[\x00-\x08\x0e-\x19\x1b-\x1f\x7f]", text)
-    if not has_controls and sum(map(str.isascii, text)) > 0.75 * len(text):
-        return _TEXT
-    return None
+    # A table of numbers is mostly ASCII. Exports leave the odd NUL or colour code, but no more.
+    readable = len(re.findall(r"[ -~\t\r\n]", text))
+    controls = sum(map(str.isascii, text)) - readable
+    return _TEXT if readable > 0.75 * len(text) and controls <= 0.05 * len(text) else None
