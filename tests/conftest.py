@@ -1,0 +1,76 @@
+"""Options and fixtures for all the tests."""
+
+import os
+import subprocess
+from contextlib import closing
+
+import pytest
+from hypothesis import settings
+
+import isof
+
+pytest.register_assert_rewrite("harness")
+
+from harness import native, needs  # noqa: E402
+from harness.targets import SoftwareTarget  # noqa: E402
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, max_examples=60)
+settings.load_profile("repeatable")
+
+
+def pytest_addoption(parser):
+    group = parser.getgroup("isof", "run tests/conformance against a node of your own")
+    group.addoption("--node", metavar="HOST:PORT", help="its address")
+    group.addoption("--node-key-file", metavar="FILE", help="its key file")
+    group.addoption("--node-plain", action="store_true", help="connect in plain mode")
+
+
+def pytest_configure(config):
+    if bool(config.getoption("--node")) != bool(config.getoption("--node-key-file")):
+        raise pytest.UsageError("--node and --node-key-file go together")
+
+
+def pytest_runtest_setup(item):
+    if not item.get_closest_marker("root"):
+        return
+    if os.geteuid() != 0:
+        needs.lacking("needs root, to make network namespaces")
+    needs.tool("ip")
+    # A container's root often lacks this right.
+    if subprocess.run([needs.tool("unshare"), "--net", "true"], capture_output=True).returncode:
+        needs.lacking("needs the right to make network namespaces")
+
+
+@pytest.fixture(scope="session")
+def shared_node(tmp_path_factory):
+    with closing(SoftwareTarget(tmp_path_factory.mktemp("node"))) as node:
+        yield node
+
+
+@pytest.fixture
+def target(shared_node):
+    """A free software node in another process."""
+    yield shared_node
+    shared_node.tidy()
+
+
+@pytest.fixture
+def device(target):
+    return target.open()
+
+
+@pytest.fixture
+def add_one(device):
+    return device.load("add_one")
+
+
+@pytest.fixture
+def pool():
+    with isof.embedded(nodes=2, memory="4MiB") as pool:
+        yield pool
+
+
+@pytest.fixture(scope="session")
+def trial_image(tmp_path_factory):
+    """The path of an image that no node has unless a test installs it."""
+    return native.build_trial_image(tmp_path_factory.mktemp("trial"))

@@ -1,0 +1,1 @@
+"""What the tests share: nodes, paths to them, child programs and test kernels."""
