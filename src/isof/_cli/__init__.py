@@ -5,8 +5,8 @@ import signal
 import sys
 from types import FrameType
 
-from isof import IsofError
 from isof._cli.output import printable
+from isof._errors import IsofError
 
 _INTERRUPTED = 128 + signal.SIGINT
 
