@@ -5,8 +5,6 @@
 
 #include "wire/layout.hpp"
 
-struct evp_cipher_ctx_st;
-
 namespace isof {
 
 using Key = Block;
@@ -30,9 +28,9 @@ class Gcm {
   bool open(uint64_t number, Bytes header, MutableBytes text);
 
  private:
-  void run(bool sealing, uint64_t number, Bytes header, Bytes in, uint8_t* out);
+  void absorb(Bytes header, Bytes in, uint8_t* out);
 
-  std::unique_ptr<evp_cipher_ctx_st, void (*)(evp_cipher_ctx_st*)> context_;
+  std::unique_ptr<void, void (*)(void*)> context_;
 };
 
 }  // namespace isof

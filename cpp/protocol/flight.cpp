@@ -82,6 +82,10 @@ void Flight::answered(uint64_t number, uint64_t sequence, Duration round_trip) {
 }
 
 size_t Flight::detect_losses(Time now) {
+  if (losses_since_reordering_ == kLossesToForgetReordering) {
+    reordering_ = reordering_ < 2us ? 0ns : reordering_ / 2;
+    losses_since_reordering_ = 0;
+  }
   size_t lost_bytes = 0;
   for (; !transmissions_.empty(); transmissions_.pop_front()) {
     const Transmission& oldest = transmissions_.front();
@@ -93,9 +97,7 @@ size_t Flight::detect_losses(Time now) {
     lost_.push_back(oldest.sequence);
     lost_bytes += packet.cost;
   }
-  if (lost_bytes > 0 && ++losses_since_reordering_ % kLossesToForgetReordering == 0) {
-    reordering_ = reordering_ < 2us ? 0ns : reordering_ / 2;
-  }
+  losses_since_reordering_ += lost_bytes > 0;
   return lost_bytes;
 }
 

@@ -45,12 +45,13 @@ OperationId Requester::submit(Request request) {
 
 void Requester::handle(const Datagram& datagram, Time now) {
   const std::optional<Frame> frame = parse_frame(datagram.bytes);
-  if (frame && frame->bth.opcode == Opcode::kInfo) {
+  if (frame && frame->is_handshake()) {
+    if (frame->bth.opcode != Opcode::kInfo) return;
     const auto info = frame->header<Info>();
     if (info.nonce == session().connect.nonce) liveness_.take_discovery(info);
     return;
   }
-  if (!frame || frame->is_handshake() || frame->bth.connection != session().connect.connection ||
+  if (!frame || frame->bth.connection != session().connect.connection ||
       !link_.channel.open(*frame)) {
     ++link_.counters.packets_refused;
     return;
@@ -131,7 +132,7 @@ bool Requester::poll(Time now, Outbox& out) {
   const bool sent_data = transmit_data(now, out);
   const bool advanced = advance_schedule(now, out);
   keep_alive(now, out);
-  return sent_data || advanced;
+  return sent_data || advanced || failure_;
 }
 
 void Requester::keep_alive(Time now, Outbox& out) {

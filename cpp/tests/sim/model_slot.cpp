@@ -1,0 +1,59 @@
+#include "tests/sim/model_slot.hpp"
+
+namespace isof::sim {
+
+MutableBytes ModelSlot::region(Region region, Access) {
+  return region == Region::kMemory ? MutableBytes(memory) : MutableBytes();
+}
+
+Syndrome ModelSlot::read_register(uint32_t offset, uint32_t& value) {
+  if (offset == uint32_t(ShellRegister::kRunsStarted)) {
+    value = runs_started_;
+  } else if (offset == kDigest) {
+    value = digest_;
+    mix(0);
+  } else {
+    return Syndrome::kBadRegister;
+  }
+  return Syndrome::kOk;
+}
+
+Syndrome ModelSlot::write_register(uint32_t offset, uint32_t value) {
+  if (offset == kDigest) {
+    mix(value);
+  } else if (offset == kPeek && value < memory.size()) {
+    mix(memory[value]);
+  } else if (offset == kRaise) {
+    ++signals_.interrupts;
+  } else if (offset >= kRunAddress && offset <= kRunFails) {
+    arguments_[(offset - kRunAddress) / 4] = value;
+  } else if (offset == uint32_t(ShellRegister::kRun)) {
+    if (signals_.slot_fault != Fault::kNone) return Syndrome::kKernelFaulted;
+    if (run_in_progress()) return Syndrome::kKernelBusy;
+    running_ = arguments_;
+    run_ends_at_ = now_ + running_[2] * 1us + 1ns;
+    ++runs_started_;
+  } else if (offset == uint32_t(ShellRegister::kReset)) {
+    if (run_in_progress()) end_run(Fault::kStopped);
+    signals_.slot_fault = Fault::kNone;
+  } else {
+    return Syndrome::kBadRegister;
+  }
+  return Syndrome::kOk;
+}
+
+void ModelSlot::advance(Time now) {
+  now_ = now;
+  if (now < run_ends_at_) return;
+  const size_t end = std::min<size_t>(size_t{running_[0]} + running_[1], memory.size());
+  for (size_t at = running_[0]; at < end; ++at) ++memory[at];
+  end_run(signals_.slot_fault = running_[3] ? Fault::kFailed : Fault::kNone);
+}
+
+void ModelSlot::end_run(Fault fault) {
+  run_ends_at_ = kNever;
+  ++signals_.runs_ended;
+  signals_.run_fault = fault;
+}
+
+}  // namespace isof::sim
