@@ -9,9 +9,10 @@ from harness.waiting import eventually
 
 import isof
 
+# Since 3.12, Python warns when a program with threads forks.
+QUIET_FORK = {"PYTHONWARNINGS": "ignore::DeprecationWarning"}
+
 FORKS = """
-    import warnings
-    warnings.simplefilter("ignore", DeprecationWarning)  # Python's own, about fork and threads.
     with isof.embedded(memory="4MiB") as pool, pool.lease() as device:
         buffer = device.to_device(b"kept")
         buffer.read_async().result()
@@ -48,13 +49,16 @@ HOLDS_A_POOL = """
         device.load("add_one")
     arm_in_place(device, device.allocate(1, "uint32"))
     device.registers.write(CONTROL, AP_START | AUTO_RESTART)
+    if "fork" in sys.argv and os.fork() == 0:
+        sys.stdin.read()
+        os._exit(0)
     print(device.address)
     input()
 """
 
 
 def test_a_forked_child_is_refused_and_spoils_nothing_for_its_parent():
-    with Program.from_source(FORKS) as program:
+    with Program.from_source(FORKS, environment=QUIET_FORK) as program:
         *refusals, last = program.finish().splitlines()
     assert [line.count("can't be used after fork()") for line in refusals] == [1, 1]
     assert last == "kept"
@@ -77,6 +81,15 @@ def test_an_embedded_pool_dies_with_its_program(ending):
     eventually(lambda: not any(map(is_running, workers)))
     with pytest.raises(isof.UnreachableError, match="nothing listens there"):
         isof.discover(address)
+
+
+def test_workers_die_with_their_program_even_if_its_forked_child_lives():
+    with Program.from_source(HOLDS_A_POOL, "fork", environment=QUIET_FORK) as program:
+        program.line()
+        started = children(program.process.pid)
+        assert len(started) == 3
+        program.process.kill()
+        eventually(lambda: sum(map(is_running, started)) == 1, within_s=10)
 
 
 def test_a_node_that_is_shut_down_says_so(target, device):

@@ -1,6 +1,8 @@
 """Runs each test of this folder against every target, or against the node that --node names.
 
 The tests here use only the public API and the built-in `add_one`, and fit any size of memory.
+
+    pytest tests/conformance --node=HOST:PORT --node-key-file=FILE
 """
 
 from contextlib import closing

@@ -1,6 +1,7 @@
 """Memory, and guarantee 3: a finished transfer has moved its bytes."""
 
 import numpy as np
+import pytest
 from harness.jobs import bulk_bytes, check_add_one, noise
 from harness.proxy import from_node, to_node
 from harness.waiting import PATIENCE_S, eventually
@@ -32,6 +33,7 @@ def test_both_ends_of_memory_are_usable(device):
     assert (bytes(whole[:3].read()), bytes(whole[-3:].read())) == (b"abc", b"xyz")
 
 
+@pytest.mark.slow
 def test_a_transfer_larger_than_any_window_finishes_and_so_does_its_repeat(device):
     for _ in range(2):
         check_add_one(device, min(device.memory_bytes // 2, 8 << 20))

@@ -63,9 +63,7 @@ def test_a_register_read_into_silence_is_an_error_of_unknown_outcome(target):
     with path.holding(everything), within(5), pytest.raises(isof.UnreachableError) as failure:
         device.registers.read(COUNT)
     assert "the outcome of the register access is unknown" in str(failure.value)
-    # The node never heard the farewell, and the next test needs the slot.
-    path.release()
-    eventually(lambda: isof.discover(target.address).free_slots)
+    path.release()  # With the farewell, the slot is free before its lease expires.
 
 
 @pytest.mark.slow

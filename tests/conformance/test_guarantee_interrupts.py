@@ -55,6 +55,17 @@ def test_an_interrupt_whose_packets_are_lost_still_comes(target):
     assert device.interrupts.wait(PATIENCE_S) == 1
 
 
+def test_reporting_an_earlier_failure_does_not_use_up_an_interrupt(device):
+    arm(device)
+    run_to_done(device)
+    device.registers.write(0x7F_FFFC, 1, reply=False)
+    # This queues behind the write, so the failure is known by the time it ends.
+    device.allocate(1, np.uint8).read_async().exception(PATIENCE_S)
+    with pytest.raises(isof.AccessError, match="asked for no reply"):
+        device.interrupts.wait(PATIENCE_S)
+    assert device.interrupts.wait(timeout=2) == 1
+
+
 @pytest.mark.slow
 def test_waiting_sends_only_keep_alives(target):
     device, path = target.open_impaired()

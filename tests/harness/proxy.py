@@ -109,9 +109,14 @@ class Proxy:
         self._back.close()
 
     def _relay(self):
-        while not self._is_closing:
-            wait_s = 0.001 if self._delayed else 0.01
-            for side in select.select([self._front, self._back], [], [], wait_s)[0]:
+        is_drained = False
+        # A host's farewell must still reach the node, or its slot would stay leased.
+        while not is_drained:
+            is_closing = self._is_closing
+            wait_s = 0.001 if self._delayed or is_closing else 0.01
+            readable = select.select([self._front, self._back], [], [], wait_s)[0]
+            is_drained = is_closing and not readable and not self._delayed
+            for side in readable:
                 with suppress(BlockingIOError, ConnectionRefusedError):
                     data, sender = side.recvfrom(1 << 16, socket.MSG_DONTWAIT)
                     if side is self._front:

@@ -15,6 +15,7 @@ import isof
 from .needs import lacking
 from .programs import Program
 from .proxy import Impairment, Proxy
+from .waiting import eventually
 
 
 class Target:
@@ -62,6 +63,10 @@ class Target:
     def tidy(self):
         """Leave the node running and free for the next test."""
         self._opened.close()
+        self.await_free_slot()
+
+    def await_free_slot(self):
+        eventually(lambda: isof.discover(self.address).free_slots)
 
     def close(self):
         self._opened.close()
@@ -88,9 +93,10 @@ class SoftwareTarget(Target):
         return self.program.stopped()
 
     def tidy(self):
-        super().tidy()
         if self.program.process.poll() is not None:
+            self._opened.close()
             self.restart()
+        super().tidy()
 
     def close(self):
         super().close()

@@ -106,7 +106,7 @@ def test_a_replayed_lease_takes_no_slot_and_harms_no_successor(target):
     first.device.close()
     whole_lease = list(filter(to_node, first.path.seen))
     assert Opcode.CONNECT in [packet.data[0] for packet in whole_lease]
-    eventually(lambda: isof.discover(target.address).free_slots)
+    target.await_free_slot()
     for packet in whole_lease:
         first.path.send(packet)
     assert isof.discover(target.address).free_slots == 1
@@ -118,7 +118,7 @@ def test_a_connect_that_was_refused_as_busy_is_no_good_later(target):
         path = target.proxy()
         with pytest.raises(isof.BusyError):
             target.open_at(path.address)
-    eventually(lambda: isof.discover(target.address).free_slots)
+    target.await_free_slot()
     for packet in list(filter(to_node, path.seen)):
         path.send(packet)
     assert isof.discover(target.address).free_slots == 1

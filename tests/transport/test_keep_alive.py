@@ -6,7 +6,7 @@ import time
 import pytest
 from harness.jobs import check_add_one
 from harness.programs import Program
-from harness.waiting import eventually, within
+from harness.waiting import within
 
 import isof
 
@@ -62,7 +62,7 @@ def test_a_program_stopped_for_five_seconds_carries_on(holder):
 def test_a_silent_program_loses_its_lease_and_is_told_why(target, holder):
     with holder.stopped():
         with within(15):
-            eventually(lambda: time.sleep(0.1) or isof.discover(target.address).free_slots)
+            target.await_free_slot()
         successor = target.open().allocate(4, "uint8")
         assert not successor.read().any()
         successor.write(b"next")
