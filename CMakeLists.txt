@@ -51,7 +51,7 @@ target_link_libraries(_core PRIVATE isof)
 
 add_executable(isof-worker cpp/worker/main.cpp)
 target_include_directories(isof-worker PRIVATE cpp/include)
-target_link_libraries(isof-worker PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(isof-worker PRIVATE ${CMAKE_DL_LIBS})
 
 install(TARGETS _core isof-worker DESTINATION isof)
 install(DIRECTORY cpp/include DESTINATION isof)

@@ -7,11 +7,11 @@
 namespace isof {
 namespace {
 
-// Longer than an answer takes on a local network, and about what sleeping and waking would cost.
-constexpr Duration kSpin = 200us;
-
 // Bounds the time between sends, so that the window stays open while answers pour in.
 constexpr int kBatchesPerTurn = 4;
+
+// A sleep shorter than this would overshoot.
+constexpr Duration kShortestSleep = 50us;
 
 std::chrono::steady_clock::time_point time_point(Time time) {
   return std::chrono::steady_clock::time_point(std::min<Time>(time, clock_now() + 1h));
@@ -28,7 +28,7 @@ Failure deadline_failure(Duration timeout) {
 Client::Client(const DialOptions& options, const InterruptCheck& check)
     : line_(options, check),
       requester_({line_.dialer.session(), line_.path, line_.dialer.round_trip(),
-                  line_.socket.receive_buffer_bytes()},
+                  line_.port->receive_buffer_bytes()},
                  clock_now()),
       background_(start_thread("isof-client", [this] { run_background(); })) {}
 
@@ -42,9 +42,11 @@ Client::Lock Client::enter() {
   return Lock(mutex_);
 }
 
-bool Client::transmit() {
-  const bool has_more = requester_.poll(clock_now(), line_.sender);
-  line_.sender.flush();
+void Client::transmit() {
+  const Time now = clock_now();
+  has_more_ = requester_.poll(now, *line_.port);
+  line_.port->flush();
+  if (has_more_) spinner_.note_work(now);
   while (std::optional<Completion> completion = requester_.take_completion()) {
     const auto found = waiters_.extract(completion->id);
     if (completion->failure) completion->failure = line_.named(*completion->failure);
@@ -57,34 +59,44 @@ bool Client::transmit() {
     } else if (completion->failure && completion->failure->code() != Error::kCancelled &&
                !posted_failure_) {
       posted_failure_ = completion->failure;
+      progressed_.notify_all();
     }
   }
-  return has_more;
 }
 
-bool Client::exchange() {
-  const auto handle = [&](const Datagram& datagram, Time now) { requester_.handle(datagram, now); };
-  int batches = 0;
-  while (batches < kBatchesPerTurn && line_.receiver.receive(handle)) ++batches;
-  if (line_.take_port_closed()) requester_.handle_port_closed();
-  return transmit() || batches > 0;
-}
-
-void Client::rest(Lock& lock, Time until) {
-  const Time now = clock_now();
-  const Time wake_at = std::min(requester_.deadline(), until);
-  if (now < active_at_ + kSpin || wake_at < now + kSpin / 4) {
-    // The node or its worker may be waiting for this very core.
-    std::this_thread::yield();
-    return;
+bool Client::receive() {
+  const auto handle = [&](const Datagram& datagram, Time now) {
+    requester_.handle(datagram, now);
+    spinner_.note_work(now);
+  };
+  // Bulk data comes in trains. A small answer is usually all that a caller waits for.
+  size_t bytes = line_.port->receive(handle);
+  const bool received = bytes > 0;
+  for (int batches = 1; batches < kBatchesPerTurn && bytes >= kMinPayloadBytes; ++batches) {
+    bytes = line_.port->receive(handle);
   }
-  pollfd descriptors[] = {{line_.socket.fd(), POLLIN, 0}, {doorbell_.fd(), POLLIN, 0}};
-  driver_sleeps_ = true;
-  lock.unlock();
-  sleep_until(descriptors, wake_at);
-  lock.lock();
-  driver_sleeps_ = false;
-  if (descriptors[1].revents) doorbell_.clear();
+  if (line_.port->take_port_closed()) requester_.handle_port_closed();
+  return received;
+}
+
+void Client::await_datagram(Lock& lock, Time until) {
+  const Time wake_at = std::min(requester_.deadline(), until);
+  for (Time now = clock_now(); now < wake_at && !mutex_.is_contended(); now = clock_now()) {
+    if (spinner_.should_spin(now) || wake_at < now + kShortestSleep) {
+      spinner_.pause(now);
+      if (receive()) return;
+      continue;
+    }
+    pollfd descriptors[] = {{line_.port->fd(), POLLIN, 0}, {doorbell_.fd(), POLLIN, 0}};
+    driver_sleeps_ = true;
+    lock.unlock();
+    sleep_until(descriptors, wake_at);
+    lock.lock();
+    driver_sleeps_ = false;
+    if (descriptors[1].revents) doorbell_.clear();
+    break;
+  }
+  receive();
 }
 
 template <class Done>
@@ -96,14 +108,15 @@ bool Client::drive(Lock& lock, Time until, Done done) {
   }
   if (is_driven_ || done()) return done();
   is_driven_ = true;
-  while (true) {
-    const bool was_busy = exchange();
-    const Time now = clock_now();
-    if (was_busy) active_at_ = now;
-    if (done() || now >= until) break;
-    if (!was_busy) rest(lock, until);
+  do {
+    if (has_more_) {
+      receive();
+    } else {
+      await_datagram(lock, until);
+    }
     mutex_.let_others_in();
-  }
+    transmit();
+  } while (!done() && clock_now() < until);
   is_driven_ = false;
   if (followers_ > 0) progressed_.notify_all();
   return done();
@@ -118,9 +131,15 @@ OperationId Client::submit(Request request, Waiter waiter) {
   }
   waiters_.emplace(id, waiter);
   transmit();
-  active_at_ = clock_now();
   if (driver_sleeps_) doorbell_.ring();
   return id;
+}
+
+void Client::withdraw(OperationId id) {
+  requester_.cancel(id);
+  waiters_.erase(id);
+  has_more_ = true;
+  if (driver_sleeps_) doorbell_.ring();
 }
 
 void Client::hand_over() {
@@ -130,13 +149,16 @@ void Client::hand_over() {
 std::vector<uint32_t> Client::execute(Request request, std::optional<Duration> timeout,
                                       const InterruptCheck& check) {
   Lock lock = enter();
+  throw_posted_failure();
+  // The write that failed may have been the one to cause the interrupt.
+  const bool awaits_interrupt = request.kind == Request::Kind::kInterrupt;
   std::optional<Completion> outcome;
   const OperationId id = submit(std::move(request), {.outcome = &outcome});
-  const Time deadline = timeout ? active_at_ + *timeout : kNever;
+  const Time deadline = timeout ? clock_now() + *timeout : kNever;
   ++callers_;
   try {
     while (!drive(lock, std::min(deadline, clock_now() + kInterruptCheckInterval),
-                  [&] { return outcome.has_value(); })) {
+                  [&] { return outcome || (awaits_interrupt && posted_failure_); })) {
       if (clock_now() >= deadline) throw line_.named(deadline_failure(*timeout));
       // The check can wait long for Python's lock, so others must be able to drive meanwhile.
       --callers_;
@@ -145,26 +167,29 @@ std::vector<uint32_t> Client::execute(Request request, std::optional<Duration> t
       lock.lock();
       ++callers_;
     }
+    if (!outcome) throw_posted_failure();
   } catch (...) {
     if (lock.owns_lock()) {
       --callers_;
     } else {
       lock.lock();
     }
-    requester_.cancel(id);
-    waiters_.erase(id);
-    if (driver_sleeps_) doorbell_.ring();
+    withdraw(id);
     hand_over();
     throw;
   }
   --callers_;
   hand_over();
   if (outcome->failure) throw *outcome->failure;
+  if (!awaits_interrupt) throw_posted_failure();
+  return std::move(outcome->values);
+}
+
+void Client::throw_posted_failure() {
   if (const std::optional<Failure> earlier = std::exchange(posted_failure_, std::nullopt)) {
     throw Failure(earlier->code(),
                   std::string(earlier->what()) + " (in an earlier write that asked for no reply)");
   }
-  return std::move(outcome->values);
 }
 
 OperationId Client::start(Request request) {
@@ -189,9 +214,7 @@ std::vector<Completion> Client::collect(Duration timeout) {
 bool Client::cancel(OperationId id, bool even_if_begun) {
   const Lock lock = enter();
   if (!waiters_.contains(id) || (!even_if_begun && requester_.has_begun(id))) return false;
-  requester_.cancel(id);
-  waiters_.erase(id);
-  if (driver_sleeps_) doorbell_.ring();
+  withdraw(id);
   return true;
 }
 
@@ -209,7 +232,10 @@ void Client::run_background() {
       continue;
     }
     // Not watching the socket while idle spares each caller a needless wake-up of this thread.
-    if (callers_ == 0 && !is_driven_) exchange();
+    if (callers_ == 0 && !is_driven_) {
+      for (int batches = 0; batches < 64 && receive();) ++batches;
+      transmit();
+    }
     const Time wake_at = callers_ > 0 ? clock_now() + kInterruptCheckInterval
                                       : std::max(requester_.deadline(), clock_now() + 1ms);
     background_needed_.wait_until(lock, time_point(wake_at));

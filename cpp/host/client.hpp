@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "host/dial.hpp"
+#include "io/spinner.hpp"
 #include "protocol/requester.hpp"
 
 namespace isof {
@@ -51,10 +52,12 @@ class Client {
   OperationId submit(Request request, Waiter waiter);
   template <class Done>
   bool drive(Lock& lock, Time until, Done done);
-  bool exchange();
-  bool transmit();
-  void rest(Lock& lock, Time until);
+  bool receive();
+  void transmit();
+  void await_datagram(Lock& lock, Time until);
+  void withdraw(OperationId id);
   void hand_over();
+  void throw_posted_failure();
   void run_background();
 
   Line line_;
@@ -71,7 +74,8 @@ class Client {
   int callers_ = 0;    // Threads in `execute`.
   int followers_ = 0;  // Threads in `drive` that wait for the one that is driving.
   bool is_driven_ = false, driver_sleeps_ = false, is_closing_ = false;
-  Time active_at_{};
+  Spinner spinner_;
+  bool has_more_ = false;  // The requester wants another poll at once.
   std::once_flag closed_;
   std::thread background_;
 };

@@ -39,22 +39,20 @@ Dialer::Settings dialer_settings(const DialOptions& options, const UdpSocket& so
 
 Line::Line(const DialOptions& options, const InterruptCheck& check)
     : name(options.name),
-      socket(open_socket(options)),
-      sender(socket),
-      receiver(socket),
+      port(std::make_unique<UdpPort>(open_socket(options))),
       path(path_to(parse_address(options.host, options.port))),
-      dialer(dialer_settings(options, socket, path), clock_now()) {
+      dialer(dialer_settings(options, port->socket(), path), clock_now()) {
   const auto handle = [&](const Datagram& datagram, Time now) { dialer.handle(datagram, now); };
   try {
     while (!dialer.done()) {
-      dialer.poll(clock_now(), sender);
-      sender.flush();
-      if (take_port_closed()) {
+      dialer.poll(clock_now(), *port);
+      port->flush();
+      if (port->take_port_closed()) {
         throw Failure(Error::kUnreachable,
                       "nothing listens there; check the address, or start `isof node`");
       }
-      if (dialer.done() || receiver.receive(handle)) continue;
-      pollfd readable{socket.fd(), POLLIN, 0};
+      if (dialer.done() || port->receive(handle)) continue;
+      pollfd readable{port->fd(), POLLIN, 0};
       sleep_until({&readable, 1},
                   std::min(dialer.deadline(), clock_now() + kInterruptCheckInterval));
       if (!readable.revents) check();
@@ -66,11 +64,6 @@ Line::Line(const DialOptions& options, const InterruptCheck& check)
 
 Failure Line::named(const Failure& failure) const { return with_name(name, failure); }
 
-bool Line::take_port_closed() {
-  const bool on_send = sender.take_port_closed();
-  return receiver.take_port_closed() || on_send;
-}
-
-size_t Line::mtu() const { return dialer.datagram_bytes() + socket.header_bytes(); }
+size_t Line::mtu() const { return dialer.datagram_bytes() + port->socket().header_bytes(); }
 
 }  // namespace isof

@@ -1,8 +1,8 @@
 // Runs the handshake on a socket.
 #pragma once
 
-#include "io/udp_receiver.hpp"
-#include "io/udp_sender.hpp"
+#include "io/system.hpp"
+#include "io/udp_port.hpp"
 #include "protocol/dialer.hpp"
 
 namespace isof {
@@ -26,13 +26,10 @@ struct Line {
   Line(const Line&) = delete;
 
   Failure named(const Failure& failure) const;
-  bool take_port_closed();
   size_t mtu() const;
 
   std::string name;
-  UdpSocket socket;
-  UdpSender sender;
-  UdpReceiver receiver;
+  std::unique_ptr<UdpPort> port;
   Path path;
   Dialer dialer;
 };

@@ -49,6 +49,8 @@ class PoliteMutex {
   }
   void unlock() { mutex_.unlock(); }
 
+  bool is_contended() const { return contenders_ > 0; }
+
   // Call with the mutex held.
   void let_others_in() {
     if (contenders_ == 0) return;

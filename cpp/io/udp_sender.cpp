@@ -41,7 +41,7 @@ void add_source(msghdr& message, const Block& local, int family) {
 
 uint8_t* UdpSender::append(const Path& path, size_t bytes) {
   // Only the last segment of a send may be shorter than the others.
-  if (used_ + bytes > buffer_.size() || segments_ == kMaxSegments || bytes > segment_bytes_ ||
+  if (used_ + bytes > kMaxSendBytes || segments_ == kMaxSegments || bytes > segment_bytes_ ||
       used_ != segments_ * segment_bytes_ || path != path_) {
     flush();
   }
@@ -50,7 +50,7 @@ uint8_t* UdpSender::append(const Path& path, size_t bytes) {
     segment_bytes_ = bytes;
   }
   used_ += bytes;
-  return &buffer_[used_ - bytes];
+  return &buffer_->bytes[used_ - bytes];
 }
 
 int UdpSender::send(Bytes bytes, size_t segment_bytes) {
@@ -65,16 +65,22 @@ int UdpSender::send(Bytes bytes, size_t segment_bytes) {
     if (path_.local != Block{}) add_source(message, path_.local, socket_.family());
   }
   if (segment_bytes) add_control(message, SOL_UDP, UDP_SEGMENT, uint16_t(segment_bytes));
-  if (sendmsg(socket_.fd(), &message, 0) >= 0) return 0;
+  const auto attempt = [&] {
+    if (message.msg_controllen > 0) return sendmsg(socket_.fd(), &message, 0) >= 0;
+    return sendto(socket_.fd(), bytes.data(), bytes.size(), 0,
+                  static_cast<sockaddr*>(message.msg_name), message.msg_namelen) >= 0;
+  };
+  if (attempt()) return 0;
   if (errno == EAGAIN) {
     pollfd writable{socket_.fd(), POLLOUT, 0};
     sleep_until({&writable, 1}, clock_now() + kFullBufferWait);
   } else if (errno == ECONNREFUSED) {
-    port_closed_ = true;  // That is news about an earlier datagram; this one is still unsent.
+    socket_.peer_port_closed =
+        true;  // That is news about an earlier datagram; this one is still unsent.
   } else {
     return errno;
   }
-  return sendmsg(socket_.fd(), &message, 0) >= 0 ? 0 : errno;
+  return attempt() ? 0 : errno;
 }
 
 void UdpSender::send_one_by_one(Bytes batch) {
@@ -90,7 +96,7 @@ void UdpSender::send_one_by_one(Bytes batch) {
 }
 
 void UdpSender::flush() {
-  const Bytes batch{buffer_.data(), std::exchange(used_, 0)};
+  const Bytes batch{buffer_->bytes, std::exchange(used_, 0)};
   if (std::exchange(segments_, 0) > 1 && may_segment_) {
     const int error = send(batch, segment_bytes_);
     // EIO: the interface can't segment. The others: a segment exceeds the MTU.

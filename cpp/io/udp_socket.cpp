@@ -45,7 +45,27 @@ UdpSocket UdpSocket::connected_to(const SocketAddress& remote) {
   UdpSocket socket(remote.any.sa_family);
   checked(connect(socket.fd(), &remote.any, remote.size()), "connect");
   socket.is_connected_ = true;
+  socket.peer_ = path_to(remote);
   return socket;
+}
+
+UdpSocket UdpSocket::branch_to(const Path& path) {
+  UdpSocket branch(family_);
+  if (family_ == AF_INET6) branch.set(IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  // Only this user's sockets can share the port, and only those that ask to, which a second node
+  // doesn't: it still finds the port in use.
+  set(SOL_SOCKET, SO_REUSEPORT, 1);
+  branch.set(SOL_SOCKET, SO_REUSEPORT, 1);
+  const SocketAddress local =
+      remote_of({.remote = path.local, .interface = path.interface, .port = local_port()}, family_);
+  const SocketAddress remote = remote_of(path, family_);
+  checked(bind(branch.fd(), &local.any, local.size()), "bind");
+  checked(connect(branch.fd(), &remote.any, remote.size()), "connect");
+  // Until just now it could take anyone's datagrams, which would pass for the peer's.
+  for (int dropped = 0; dropped < 4096 && recv(branch.fd(), nullptr, 0, 0) >= 0;) ++dropped;
+  branch.is_connected_ = true;
+  branch.peer_ = path;
+  return branch;
 }
 
 bool UdpSocket::set(int level, int option, int value) {

@@ -19,10 +19,16 @@ class UdpSocket {
   static UdpSocket bound_to(const SocketAddress& local);
   static UdpSocket connected_to(const SocketAddress& remote);
 
+  // A socket on this bound one's port that takes over all traffic with one peer.
+  UdpSocket branch_to(const Path& path);
+
   int fd() const { return fd_.get(); }
   int family() const { return family_; }
   bool is_connected() const { return is_connected_; }
   uint16_t local_port() const;
+
+  // Only when connected.
+  const Path& peer() const { return peer_; }
 
   bool has_gso() const { return has_gso_; }
   bool has_gro() const { return has_gro_; }
@@ -36,6 +42,9 @@ class UdpSocket {
 
   void allow_fragments(bool allowed);
 
+  // Linux reports it on whichever call comes next.
+  bool peer_port_closed = false;
+
  private:
   explicit UdpSocket(int family);
   bool set(int level, int option, int value);
@@ -44,6 +53,7 @@ class UdpSocket {
   Descriptor fd_;
   int family_;
   bool is_connected_ = false;
+  Path peer_;
   bool has_gso_, has_gro_;
 };
 

@@ -3,16 +3,16 @@
 namespace isof {
 namespace {
 
-// A host's next request usually follows within this time, and waking up would cost it more.
-constexpr Duration kSpin = 200us;
+// Asking which sockets are ready takes a call more than trying the one that was busy last.
+constexpr Duration kCheckAllInterval = 12us;
 
-NodeSettings settings_for(const Server::Options& options, const UdpSocket& socket) {
+NodeSettings settings_for(const Server::Options& options, const Switchboard& switchboard) {
   return {.key = options.key,
           .node = options.node,
           .boot = load_word<uint64_t>(random_block().data()),
           .capabilities = options.allows_plain ? Capability::kPlain : 0,
           .memory_bytes = options.memory_bytes,
-          .window_bytes = uint32_t(socket.receive_buffer_bytes() / options.slots),
+          .window_bytes = uint32_t(switchboard.receive_buffer_bytes()),
           .max_payload_bytes = kMaxPayloadBytes};
 }
 
@@ -25,54 +25,64 @@ std::vector<Slot*> add_slots(std::deque<NativeSlot>& slots, const Server::Option
 }  // namespace
 
 Server::Server(const Options& options)
-    : socket_(UdpSocket::bound_to(parse_address(options.host, options.port))),
-      sender_(socket_),
-      receiver_(socket_),
-      listener_(settings_for(options, socket_), add_slots(slots_, options)),
+    : switchboard_(parse_address(options.host, options.port)),
+      listener_(settings_for(options, switchboard_), add_slots(slots_, options)),
+      handler_([this](const Datagram& datagram, Time now) {
+        if (listener_.handle(datagram, now, switchboard_)) spinner_.note_work(now);
+      }),
       thread_(start_thread("isof-node", [this] { serve(); })) {}
 
-bool Server::take_turn() {
-  bool worked = false;
-  receiver_.receive([&](const Datagram& datagram, Time now) {
-    worked |= listener_.handle(datagram, now, sender_);
-  });
+bool Server::receive(Time now) {
+  bool received = false;
   for (NativeSlot& slot : slots_) {
-    if (slot.worker_is_running()) worked |= slot.poll_worker();
+    if (!slot.worker_is_running() || !slot.poll_worker()) continue;
+    spinner_.note_work(now);
+    received = true;
   }
-  listener_.poll(clock_now(), sender_);
-  sender_.flush();
-  if (std::ranges::any_of(slots_, &NativeSlot::has_chore)) chore_posted_.notify_all();
-  return worked;
+  if (received) return true;
+  if (now < check_all_at_) return switchboard_.receive_likeliest(handler_);
+  check_all_at_ = now + kCheckAllInterval;
+  return switchboard_.receive_ready(handler_);
 }
 
-void Server::sleep(Lock& lock) {
+void Server::respond() {
+  switchboard_.flush();  // A reply doesn't wait for the housekeeping.
+  listener_.poll(clock_now(), switchboard_);
+  switchboard_.flush();
+  if (listener_.take_peers_changed()) switchboard_.set_peers(listener_.peers());
+  if (std::ranges::any_of(slots_, &NativeSlot::has_chore)) chore_posted_.notify_all();
+}
+
+void Server::sleep(Lock& lock, Time deadline) {
   std::vector<pollfd> descriptors;
   for (const NativeSlot& slot : slots_) descriptors.push_back({slot.worker_fd(), POLLIN, 0});
-  descriptors.push_back({socket_.fd(), POLLIN, 0});
+  descriptors.push_back({switchboard_.fd(), POLLIN, 0});
   descriptors.push_back({doorbell_.fd(), POLLIN, 0});
-  const Time deadline = listener_.deadline();
   lock.unlock();
   sleep_until(descriptors, deadline);
   lock.lock();
   if (descriptors.back().revents) doorbell_.clear();
   for (size_t slot = 0; slot < slots_.size(); ++slot) {
-    if (descriptors[slot].revents) slots_[slot].poll_worker();
+    if (descriptors[slot].revents) slot_changed_ |= slots_[slot].poll_worker();
   }
+  check_all_at_ = {};
 }
 
 void Server::serve() {
   Lock lock(mutex_);
-  for (Time active_at{}; !is_stopping_; mutex_.let_others_in()) {
-    if (take_turn()) {
-      active_at = clock_now();
-    } else if (clock_now() < active_at + kSpin) {
-      std::this_thread::yield();  // A worker or a host may be waiting for this very core.
+  for (Time deadline = kNever; !is_stopping_; mutex_.let_others_in()) {
+    const Time now = clock_now();
+    if (receive(now) || now >= deadline || std::exchange(slot_changed_, false)) {
+      respond();
+      deadline = listener_.deadline();
+    } else if (spinner_.should_spin(now)) {
+      spinner_.pause(now);
     } else {
-      sleep(lock);
+      sleep(lock, deadline);
     }
   }
-  listener_.shut_down(sender_);
-  sender_.flush();
+  listener_.shut_down(switchboard_);
+  switchboard_.flush();
 }
 
 std::optional<Chore> Server::next_chore(size_t slot) {
@@ -85,6 +95,7 @@ std::optional<Chore> Server::next_chore(size_t slot) {
 void Server::update(size_t slot, const std::function<void(NativeSlot&)>& change) {
   const Lock lock(mutex_);
   change(slots_.at(slot));
+  slot_changed_ = true;
   doorbell_.ring();
 }
 

@@ -3,9 +3,9 @@
 
 #include <condition_variable>
 
-#include "io/udp_receiver.hpp"
-#include "io/udp_sender.hpp"
+#include "io/spinner.hpp"
 #include "node/native_slot.hpp"
+#include "node/switchboard.hpp"
 #include "protocol/listener.hpp"
 
 namespace isof {
@@ -27,7 +27,7 @@ class Server {
   explicit Server(const Options& options);
   ~Server() { stop(); }
 
-  uint16_t port() const { return socket_.local_port(); }
+  uint16_t port() const { return switchboard_.port(); }
 
   // Waits for the slot's next chore. Empty once the server has stopped.
   std::optional<Chore> next_chore(size_t slot);
@@ -42,18 +42,20 @@ class Server {
   using Lock = std::unique_lock<PoliteMutex>;
 
   void serve();
-  bool take_turn();
-  void sleep(Lock& lock);
+  bool receive(Time now);
+  void respond();
+  void sleep(Lock& lock, Time deadline);
 
-  UdpSocket socket_;
-  UdpSender sender_;
-  UdpReceiver receiver_;
+  Switchboard switchboard_;
   std::deque<NativeSlot> slots_;
   Listener listener_;
+  Switchboard::Handler handler_;
+  Spinner spinner_;
+  Time check_all_at_{};
   PoliteMutex mutex_;
   std::condition_variable_any chore_posted_;
   Doorbell doorbell_;
-  bool is_stopping_ = false;
+  bool slot_changed_ = false, is_stopping_ = false;
   std::once_flag stopped_;
   std::thread thread_;
 };

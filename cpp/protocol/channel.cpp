@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "crypto/crc32c.hpp"
+#include "wire/copy.hpp"
 
 namespace isof {
 
@@ -41,6 +42,8 @@ uint8_t* Channel::begin_frame(Outbox& out, Bth& bth, size_t payload_bytes) {
 
 uint64_t Channel::protect(uint8_t* frame, const Bth& bth, Bytes payload) {
   uint8_t* const body = frame + kHeaderBytes;
+  // The next frames' payloads follow this one's, and can load while it is protected.
+  if (bth.bulk) prefetch(payload.data() + payload.size(), std::min<size_t>(payload.size(), 2048));
   if (!bth.sealed || bth.pad) {
     // The CRC covers this copy, so memory that a kernel is changing still gives a valid frame.
     std::fill_n(std::copy(payload.begin(), payload.end(), body), bth.pad, 0);

@@ -147,6 +147,15 @@ Time Listener::deadline() const {
   return earliest;
 }
 
+bool Listener::take_peers_changed() {
+  next_peers_.clear();
+  for (const auto& [id, responder] : connections_) {
+    if (!responder.ended()) next_peers_.push_back(responder.channel().path());
+  }
+  peers_.swap(next_peers_);
+  return peers_ != next_peers_;
+}
+
 void Listener::shut_down(Outbox& out) {
   for (auto& [id, responder] : connections_) responder.end(Syndrome::kShutDown, out);
 }

@@ -36,6 +36,10 @@ class Listener {
 
   void shut_down(Outbox& out);
 
+  // The paths of the live connections.
+  const std::vector<Path>& peers() const { return peers_; }
+  bool take_peers_changed();
+
  private:
   void send_info(const Block& nonce, Refusal refusal, size_t bytes, const Path& path, Outbox& out);
   void send_accept(const Channel& channel, Outbox& out);
@@ -48,6 +52,7 @@ class Listener {
   std::vector<Slot*> slots_;
   std::vector<uint32_t> epochs_;
   uint64_t counter_ = 1;
+  std::vector<Path> peers_, next_peers_;
   std::map<uint32_t, Responder> connections_;
 };
 

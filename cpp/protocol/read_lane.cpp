@@ -31,6 +31,7 @@ void ReadLane::send(std::span<const uint64_t> psns, bool is_probe, Time now, Out
                    {.opcode = Opcode::kRead,
                     .resend = is_probe,
                     .reply_wanted = true,
+                    .bulk = first.is_bulk(),
                     .psn = uint32_t(psns[0])},
                    Reth{first.address(), link_.r_key(first.operation->request.region), length});
     for (const uint64_t psn : psns.first(count)) {
@@ -48,7 +49,7 @@ void ReadLane::handle_response(const Frame& frame, const Datagram& datagram, Tim
   if (flight_.is_pending(psn)) {
     const Piece& data = piece(psn);
     if (response.address != data.address() || frame.payload.size() != data.bytes) return;
-    if (!data.operation->abandoned) std::memcpy(data.host(), frame.payload.data(), data.bytes);
+    if (!data.operation->abandoned) place_payload(frame, data.host());
     if (datagram.ecn_marked) congestion_.marked(data.bytes);
     deliver(psn, feedback.number, now);
   }

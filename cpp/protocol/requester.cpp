@@ -4,6 +4,7 @@
 
 #include "protocol/dialer.hpp"
 #include "protocol/explain.hpp"
+#include "wire/copy.hpp"
 
 namespace isof {
 
@@ -123,6 +124,7 @@ bool Requester::transmit_data(Time now, Outbox& out) {
 }
 
 bool Requester::poll(Time now, Outbox& out) {
+  finish_streaming();
   if (failure_) {
     send_close(now, out);
     return false;

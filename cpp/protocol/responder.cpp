@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "wire/copy.hpp"
+
 namespace isof {
 namespace {
 
@@ -75,7 +77,7 @@ void Responder::place(const Frame& frame, Outbox& out) {
   if (!frame.payload.empty()) {
     uint8_t* const target = locate(frame.header<Reth>(), Access::kWrite);
     if (!target) return end(Syndrome::kBadAccess, out);
-    std::memcpy(target, frame.payload.data(), frame.payload.size());
+    place_payload(frame, target);
   }
   placed_.set(psn);
   writes_end_ = std::max(writes_end_, psn + 1);
@@ -90,7 +92,7 @@ void Responder::serve_read(const Frame& frame, uint32_t delay_us, Outbox& out) {
   if (!source) return end(Syndrome::kBadAccess, out);
   uint32_t psn = frame.bth.psn;
   for (size_t at = 0; at < reth.length; at += payload_bytes) {
-    channel_.send(out, {.opcode = Opcode::kReadResponse, .psn = psn++},
+    channel_.send(out, {.opcode = Opcode::kReadResponse, .bulk = frame.bth.bulk, .psn = psn++},
                   ReadResponse{.msn = uint32_t(commands_.executed()),
                                .echo = uint32_t(frame.number),
                                .delay_us = delay_us,
@@ -122,6 +124,7 @@ void Responder::take_command(const Frame& frame, uint32_t delay_us, Outbox& out)
 }
 
 void Responder::run_commands(Outbox& out, const CommandQueue::Entry* answered_by_caller) {
+  finish_streaming();
   while (const CommandQueue::Entry* entry = commands_.execute_next(slot_, writes_placed_)) {
     // The host stops asking about a pending command, so an event must tell it to ask again if
     // this reply is lost.

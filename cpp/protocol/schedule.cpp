@@ -106,7 +106,7 @@ void Schedule::sweep(uint64_t replied) {
       continue;
     }
     std::optional<Failure> failure = outcome(*at);
-    if (failure && at->request.kind == Kind::kRun) fail_readers(*at, *failure);
+    if (failure && at->request.kind == Kind::kRun && !at->abandoned) fail_readers(*at, *failure);
     // The old kernel's interrupts must not wake someone who waits for the new one.
     if (!failure && reconfigures(at->request)) interrupts_taken_ = signals_.interrupts;
     complete(*at, std::move(failure));

@@ -24,6 +24,8 @@ class TransferLane {
     uint32_t bytes;
 
     uint64_t address() const { return operation->request.range.address + offset; }
+    // Too large to be of use in a processor's cache.
+    bool is_bulk() const { return operation->request.range.bytes >= 2 << 20; }
     uint8_t* host() const { return operation->request.host + offset; }
   };
 

@@ -27,6 +27,7 @@ void WriteLane::send(std::span<const uint64_t> psns, bool is_probe, Time now, Ou
         {.opcode = Opcode::kWrite,
          .resend = is_probe,
          .reply_wanted = &psn == &psns.back(),
+         .bulk = data.is_bulk(),
          .psn = uint32_t(psn)},
         Reth{data.address(), link_.r_key(data.operation->request.region), uint32_t(payload.size())},
         payload);

@@ -1,5 +1,7 @@
 #include "wire/frame.hpp"
 
+#include "wire/copy.hpp"
+
 namespace isof {
 namespace {
 
@@ -42,6 +44,11 @@ bool payload_fits(const Frame& frame) {
 }
 
 }  // namespace
+
+void place_payload(const Frame& frame, uint8_t* target) {
+  if (frame.bth.bulk) return copy_streaming(target, frame.payload);
+  std::memcpy(target, frame.payload.data(), frame.payload.size());
+}
 
 std::optional<Frame> parse_frame(MutableBytes datagram) {
   if (datagram.size() < kHeaderBytes || datagram.size() % 4 != 0) return std::nullopt;

@@ -43,6 +43,9 @@ struct Frame {
 // Empty unless the opcode is known and the lengths fit it.
 std::optional<Frame> parse_frame(MutableBytes datagram);
 
+// See `copy_streaming` for what a bulk frame needs afterwards.
+void place_payload(const Frame& frame, uint8_t* target);
+
 template <class Body>
 void store_handshake(uint8_t* out, Opcode opcode, const Body& body) {
   Bth{.opcode = opcode, .partition = kDefaultPartition}.store(out);

@@ -4,16 +4,16 @@
 // The channel carries whole messages. The worker's first is "ready", or why it isn't. After that
 // the node sends the registers, and the worker returns them with the run's status in word 0.
 #include <dlfcn.h>
-#include <poll.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <string>
 #include <string_view>
-#include <thread>
 
 #include "isof/kernel.h"
 
@@ -23,14 +23,6 @@ void tell(int channel, std::string_view text) {
   send(channel, text.data(), text.size(), MSG_NOSIGNAL);
 }
 
-// Even a kernel that never returns must not outlive its node.
-void exit_with_node(int channel) {
-  pollfd hang_up{channel, POLLRDHUP, 0};
-  while (poll(&hang_up, 1, -1) < 1) {
-  }
-  _exit(0);
-}
-
 }  // namespace
 
 int main(int count, char** arguments) {
@@ -38,7 +30,7 @@ int main(int count, char** arguments) {
   const int channel = std::stoi(arguments[1]), memory_fd = std::stoi(arguments[2]);
   const rlimit no_core{0, 0};  // A core file would put the user's data on the node's disk.
   setrlimit(RLIMIT_CORE, &no_core);
-  std::thread(exit_with_node, channel).detach();
+  prctl(PR_SET_PDEATHSIG, SIGKILL);  // Even a kernel that never returns must end with its node.
 
   struct stat memory{};
   fstat(memory_fd, &memory);

@@ -32,7 +32,7 @@ def node_name(node: int) -> str:
 
 def create_key_file(path: str | os.PathLike[str]) -> NodeKey:
     """Write a new key with mode 0600. The file appears whole, and never replaces another."""
-    path = Path(path).expanduser()
+    path = Path(path)
     key = NodeKey.generate()
     fields = {
         "format": _FORMAT,
@@ -51,7 +51,7 @@ def create_key_file(path: str | os.PathLike[str]) -> NodeKey:
 
 
 def read_key_file(path: str | os.PathLike[str]) -> NodeKey:
-    path = Path(path).expanduser()
+    path = Path(path)
     try:
         with path.open("rb") as file:
             mode = os.fstat(file.fileno()).st_mode

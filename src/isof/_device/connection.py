@@ -1,6 +1,6 @@
 """What a device and the objects that it hands out have in common."""
 
-import math
+import numbers
 import weakref
 from collections.abc import Callable
 
@@ -37,6 +37,6 @@ def _close(dispatcher: Dispatcher, on_close: Callable[[], None]) -> None:
 
 
 def checked_timeout(timeout: float | None) -> float | None:
-    if timeout is not None and (math.isnan(timeout) or timeout < 0):
-        raise ArgumentError(f"a timeout is a number of seconds from 0 up, not {timeout}")
+    if timeout is not None and not (isinstance(timeout, numbers.Real) and timeout >= 0):
+        raise ArgumentError(f"a timeout is a number of seconds from 0 up, not {timeout!r}")
     return timeout

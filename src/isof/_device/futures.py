@@ -1,13 +1,14 @@
 """Futures for operations that libisof completes in the background."""
 
 import concurrent.futures
+import os
 import threading
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from .. import _core
-from .._errors import from_code
+from .._errors import ArgumentError, from_code
 
 T = TypeVar("T")
 
@@ -23,6 +24,19 @@ class Future(concurrent.futures.Future[T]):
     def __init__(self, withdraw: Callable[[], bool]) -> None:
         super().__init__()
         self._withdraw = withdraw
+        self._owner_pid = os.getpid()
+
+    def result(self, timeout: float | None = None) -> T:
+        self._check_process()
+        return super().result(timeout)
+
+    def exception(self, timeout: float | None = None) -> BaseException | None:
+        self._check_process()
+        return super().exception(timeout)
+
+    def _check_process(self) -> None:
+        if os.getpid() != self._owner_pid and not self.done():
+            raise ArgumentError("a future can't be waited for after fork(); wait in the parent")
 
     def cancel(self) -> bool:
         """A transfer can be cancelled until it is done, and a run until it is sent to the node."""

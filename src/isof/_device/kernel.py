@@ -59,9 +59,10 @@ class Kernel:
 
     def __call__(self, *, timeout: float | None = None, **arguments: object) -> None:
         """Run the kernel and wait for its interrupt. A timeout or Ctrl-C resets the slot."""
+        checked_timeout(timeout)
         request = self._request(arguments)
         try:
-            self._connection.client.execute(request, checked_timeout(timeout))
+            self._connection.client.execute(request, timeout)
         except DeadlineError:
             self._abort()
             raise DeadlineError(
@@ -75,7 +76,7 @@ class Kernel:
             raise
 
     def start(self, **arguments: object) -> Future[None]:
-        """Queue a run. Later transfers of its buffers wait for it; others go ahead."""
+        """Queue a run. Later transfers of its buffers wait for it; register accesses don't."""
         request = self._request(arguments)
         return self._connection.dispatcher.start(request, lambda: None, self, is_transfer=False)
 

@@ -20,7 +20,7 @@ def load(connection: Connection, image: str | os.PathLike[str]) -> Manifest:
         if manifest.name == image:
             _reconfigure(connection, ShellRegister.LOAD_INSTALLED, index, manifest.name)
             return manifest
-    path = Path(image).expanduser()
+    path = Path(image)
     if not os.path.lexists(path):
         raise ImageError(
             f"{os.fspath(image)!r} is neither a file nor an image of {connection.label}, "

@@ -15,7 +15,7 @@ _START_TIMEOUT_S = 10
 
 class Worker:
     def __init__(self, image: Image, memory: _core.SharedMemory) -> None:
-        """Returns once the kernel is loaded."""
+        """Returns once the kernel is loaded. The process dies with the calling thread."""
         self.image = image
         library = _native_library(image)
         self.channel, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)

@@ -6,6 +6,8 @@ import os
 import weakref
 from typing import Self
 
+import numpy as np
+
 from .._device.connection import checked_timeout
 from .._device.device import Device
 from .._device.direct import open_slot
@@ -72,8 +74,9 @@ class Pool:
         memory: int | str = 0,
     ) -> Devices:
         """Like `lease`, for `count` devices: all or nothing."""
-        checked_timeout(timeout)
-        if count < 1:
+        if checked_timeout(timeout) is None:
+            raise ArgumentError("a lease needs a timeout; use math.inf to wait without end")
+        if not isinstance(count, int | np.integer) or count < 1:
             raise ArgumentError(f"a lease is for 1 device or more, not {count}")
         chosen = self._ledger.take(Wish(count, node, kind, parse_size(memory or 0)), timeout)
         devices = Devices()

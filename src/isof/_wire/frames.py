@@ -21,7 +21,8 @@ BTH = Layout(
     Field("reply_wanted", 1),  # A
     Field("sealed", 1),
     Field("key_phase", 1),
-    reserved(5),
+    Field("bulk", 1),
+    reserved(4),
     Field("psn", 24),
 )
 
