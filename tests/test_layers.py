@@ -72,7 +72,7 @@ def test_downward_dependencies_pass(tmp_path, name, text):
         ("cpp/io/a.cpp", '#include "a.hpp"', 'as "folder/file.hpp"'),
         ("cpp/wire/a.hpp", "#include <arpa/inet.h>", "the socket header"),
         ("cpp/protocol/a.cpp", "#include <thread>", "the thread header"),
-        ("cpp/protocol/a.cpp", "#include <chrono>", "the clock header"),
+        ("cpp/protocol/a.cpp", "#include <ctime>", "the clock header"),
         ("cpp/protocol/a.cpp", "auto t = steady_clock::now();", "may not read steady_clock"),
         ("cpp/crypto/a.cpp", "#include <openssl/rand.h>", "the random header"),
         ("cpp/extra/a.cpp", "", "extra is in no layer"),

@@ -14,7 +14,7 @@ PYTHON_LAYERS: Layers = (
     ("_wire",),
     ("_sizes",),
     ("_core",),
-    ("_address",),
+    ("_address", "_local"),
     ("_keys",),
     ("_image",),
     ("_device", "_node"),
@@ -40,7 +40,7 @@ ENGINES = ("wire", "crypto", "protocol")
 OUTSIDE_WORLD = {
     "socket": r"sys/(socket|un|epoll|select|poll)\.h|(netinet|net|arpa)/.*|netdb\.h|poll\.h",
     "thread": r"thread|threads\.h|pthread\.h|(shared_)?mutex|condition_variable|future|semaphore",
-    "clock": r"chrono|ctime|time\.h|sys/(time|times|timerfd)\.h",
+    "clock": r"ctime|time\.h|sys/(time|times|timerfd)\.h",
     "random": r"random|sys/random\.h|openssl/rand\.h",
 }
 # Other standard headers bring these in, so the includes alone would miss them.

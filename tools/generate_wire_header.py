@@ -52,7 +52,7 @@ def record(layout: Layout) -> str:
             "    std::memset(out, 0, kBytes);",
             *(f"    put_bits{place}(out, {name});" for place, name in places),
             "  }",
-            f"  static {layout.name} load(const uint8_t* in) {{",
+            f"  static {layout.name} load([[maybe_unused]] const uint8_t* in) {{",
             f"    {layout.name} record;",
             *(f"    get_bits{place}(in, record.{name});" for place, name in places),
             "    return record;",

@@ -29,8 +29,7 @@ OSSL_PARAM text_parameter(const char* name, const char* text) {
 // above that looks up parameters by name, which takes as long as encrypting 1,000 bytes.
 struct GcmFunctions {
   GcmFunctions() {
-    // Never freed, so that the provider stays loaded.
-    const EVP_CIPHER* const cipher = EVP_CIPHER_fetch(nullptr, "AES-128-GCM", nullptr);
+    cipher = EVP_CIPHER_fetch(nullptr, "AES-128-GCM", nullptr);
     require(cipher, "AES-128-GCM");
     const OSSL_PROVIDER* const provider = EVP_CIPHER_get0_provider(cipher);
     provider_context = OSSL_PROVIDER_get0_provider_ctx(provider);
@@ -58,6 +57,7 @@ struct GcmFunctions {
     if (id == OSSL_FUNC_CIPHER_SET_CTX_PARAMS) set = OSSL_FUNC_cipher_set_ctx_params(entry);
   }
 
+  const EVP_CIPHER* cipher;  // Never freed, so that the provider stays loaded.
   void* provider_context;
   OSSL_FUNC_cipher_newctx_fn* create{};
   OSSL_FUNC_cipher_freectx_fn* destroy{};
@@ -93,12 +93,16 @@ Block cmac(const Key& key, Bytes message) {
 Key derive_key(const Key& parent, const KeyContext& context) {
   uint8_t encoded[KeyContext::kBytes];
   context.store(encoded);
+  return derive_key(parent, Bytes(encoded));
+}
+
+Key derive_key(const Key& parent, Bytes context) {
   const OSSL_PARAM parameters[] = {
       text_parameter(OSSL_KDF_PARAM_MAC, "CMAC"),
       text_parameter(OSSL_KDF_PARAM_CIPHER, "AES-128-CBC"),
       bytes_parameter(OSSL_KDF_PARAM_KEY, parent.data(), parent.size()),
       bytes_parameter(OSSL_KDF_PARAM_SALT, "ISOF", 4),
-      bytes_parameter(OSSL_KDF_PARAM_INFO, encoded, sizeof encoded),
+      bytes_parameter(OSSL_KDF_PARAM_INFO, context.data(), context.size()),
       OSSL_PARAM_END,
   };
   EVP_KDF* kdf = EVP_KDF_fetch(nullptr, "KBKDF", nullptr);

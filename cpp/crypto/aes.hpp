@@ -12,6 +12,7 @@ using Key = Block;
 Block cmac(const Key& key, Bytes message);
 
 // SP 800-108 in counter mode with AES-CMAC and the label "ISOF".
+Key derive_key(const Key& parent, Bytes context);
 Key derive_key(const Key& parent, const KeyContext& context);
 
 bool equal_in_constant_time(const Block& expected, const uint8_t* actual);

@@ -10,8 +10,8 @@ namespace {
 // Bounds the time between sends, so that the window stays open while answers pour in.
 constexpr int kBatchesPerTurn = 4;
 
-// A sleep shorter than this would overshoot.
-constexpr Duration kShortestSleep = 50us;
+// Unanswered keep-alives before another path is tried.
+constexpr int kSilenceBeforeMove = 4;
 
 std::chrono::steady_clock::time_point time_point(Time time) {
   return std::chrono::steady_clock::time_point(std::min<Time>(time, clock_now() + 1h));
@@ -27,8 +27,8 @@ Failure deadline_failure(Duration timeout) {
 
 Client::Client(const DialOptions& options, const InterruptCheck& check)
     : line_(options, check),
-      requester_({line_.dialer.session(), line_.path, line_.dialer.round_trip(),
-                  line_.port->receive_buffer_bytes()},
+      requester_({line_.dialer().session(), line_.path(), line_.dialer().round_trip(),
+                  line_.port().receive_buffer_bytes()},
                  clock_now()),
       background_(start_thread("isof-client", [this] { run_background(); })) {}
 
@@ -44,8 +44,8 @@ Client::Lock Client::enter() {
 
 void Client::transmit() {
   const Time now = clock_now();
-  has_more_ = requester_.poll(now, *line_.port);
-  line_.port->flush();
+  has_more_ = requester_.poll(now, line_.port());
+  line_.port().flush();
   if (has_more_) spinner_.note_work(now);
   while (std::optional<Completion> completion = requester_.take_completion()) {
     const auto found = waiters_.extract(completion->id);
@@ -70,24 +70,24 @@ bool Client::receive() {
     spinner_.note_work(now);
   };
   // Bulk data comes in trains. A small answer is usually all that a caller waits for.
-  size_t bytes = line_.port->receive(handle);
+  size_t bytes = line_.port().receive(handle);
   const bool received = bytes > 0;
   for (int batches = 1; batches < kBatchesPerTurn && bytes >= kMinPayloadBytes; ++batches) {
-    bytes = line_.port->receive(handle);
+    bytes = line_.port().receive(handle);
   }
-  if (line_.port->take_port_closed()) requester_.handle_port_closed();
+  if (line_.port().take_port_closed()) requester_.handle_port_closed();
   return received;
 }
 
 void Client::await_datagram(Lock& lock, Time until) {
   const Time wake_at = std::min(requester_.deadline(), until);
   for (Time now = clock_now(); now < wake_at && !mutex_.is_contended(); now = clock_now()) {
-    if (spinner_.should_spin(now) || wake_at < now + kShortestSleep) {
+    if (spinner_.should_spin(now, wake_at)) {
       spinner_.pause(now);
       if (receive()) return;
       continue;
     }
-    pollfd descriptors[] = {{line_.port->fd(), POLLIN, 0}, {doorbell_.fd(), POLLIN, 0}};
+    pollfd descriptors[] = {{line_.port().fd(), POLLIN, 0}, {doorbell_.fd(), POLLIN, 0}};
     driver_sleeps_ = true;
     lock.unlock();
     sleep_until(descriptors, wake_at);
@@ -135,11 +135,33 @@ OperationId Client::submit(Request request, Waiter waiter) {
   return id;
 }
 
-void Client::withdraw(OperationId id) {
-  requester_.cancel(id);
-  waiters_.erase(id);
+void Client::wake_driver() {
   has_more_ = true;
   if (driver_sleeps_) doorbell_.ring();
+}
+
+void Client::forget(OperationId id) {
+  requester_.cancel(id);
+  waiters_.erase(id);
+  wake_driver();
+}
+
+void Client::withdraw(OperationId id) {
+  const Lock lock = enter();
+  requester_.withdraw(id);
+  transmit();
+  wake_driver();
+}
+
+void Client::acknowledge(OperationId failed) {
+  const Lock lock = enter();
+  requester_.acknowledge(failed);
+}
+
+void Client::use_local_memory(int fd) {
+  const Lock lock = enter();
+  local_memory_.emplace(fd, requester_.session().accept.memory_bytes);
+  requester_.use_local_memory(std::bind_front(&SharedMemory::locate, &*local_memory_));
 }
 
 void Client::hand_over() {
@@ -174,13 +196,16 @@ std::vector<uint32_t> Client::execute(Request request, std::optional<Duration> t
     } else {
       lock.lock();
     }
-    withdraw(id);
+    forget(id);
     hand_over();
     throw;
   }
   --callers_;
   hand_over();
-  if (outcome->failure) throw *outcome->failure;
+  if (outcome->failure) {
+    requester_.acknowledge(outcome->first_failure);
+    throw *outcome->failure;
+  }
   if (!awaits_interrupt) throw_posted_failure();
   return std::move(outcome->values);
 }
@@ -214,7 +239,7 @@ std::vector<Completion> Client::collect(Duration timeout) {
 bool Client::cancel(OperationId id, bool even_if_begun) {
   const Lock lock = enter();
   if (!waiters_.contains(id) || (!even_if_begun && requester_.has_begun(id))) return false;
-  withdraw(id);
+  forget(id);
   return true;
 }
 
@@ -223,12 +248,26 @@ Requester::Status Client::status() {
   return requester_.status();
 }
 
+void Client::follow_silence() {
+  const int silence = requester_.silence();
+  silence_at_last_move_ = std::min(silence_at_last_move_, silence);
+  // A slow path must have time to answer before it is given up.
+  if (silence - silence_at_last_move_ < kSilenceBeforeMove + requester_.status().round_trip / 50ms)
+    return;
+  silence_at_last_move_ = silence;
+  line_.try_next_path();
+  requester_.move_to(line_.path());
+  wake_driver();
+}
+
 void Client::run_background() {
   Lock lock(mutex_);
   const auto is_relieved = [&] { return callers_ > 0 || requester_.is_idle() || is_closing_; };
   while (!is_closing_) {
+    // Only this thread opens new sockets: it is sure to be in the network namespace of the first.
+    follow_silence();
     if (!is_relieved()) {
-      drive(lock, kNever, is_relieved);
+      drive(lock, clock_now() + kInterruptCheckInterval, is_relieved);
       continue;
     }
     // Not watching the socket while idle spares each caller a needless wake-up of this thread.
@@ -256,6 +295,7 @@ void Client::close() {
     while (!drive(lock, clock_now() + kInterruptCheckInterval,
                   [&] { return requester_.is_closed(); })) {
     }
+    local_memory_.reset();
     lock.unlock();
     background_.join();
   });

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "host/dial.hpp"
+#include "io/shared_memory.hpp"
 #include "io/spinner.hpp"
 #include "protocol/requester.hpp"
 
@@ -30,6 +31,13 @@ class Client {
 
   // True if the operation will have no completion, and its host memory is free.
   bool cancel(OperationId id, bool even_if_begun);
+
+  // See Schedule.
+  void withdraw(OperationId id);
+  void acknowledge(OperationId failed);
+
+  // From now on, transfers use the slot's memory directly. Call before the first.
+  void use_local_memory(int fd);
 
   // Fails what is unfinished and ends the lease.
   void close();
@@ -55,12 +63,15 @@ class Client {
   bool receive();
   void transmit();
   void await_datagram(Lock& lock, Time until);
-  void withdraw(OperationId id);
+  void forget(OperationId id);
+  void wake_driver();
   void hand_over();
   void throw_posted_failure();
+  void follow_silence();
   void run_background();
 
   Line line_;
+  std::optional<SharedMemory> local_memory_;
   Requester requester_;
   const unsigned fork_depth_ = fork_depth();
 
@@ -71,6 +82,7 @@ class Client {
   std::unordered_map<OperationId, Waiter> waiters_;
   std::vector<Completion> uncollected_;
   std::optional<Failure> posted_failure_;
+  int silence_at_last_move_ = 0;
   int callers_ = 0;    // Threads in `execute`.
   int followers_ = 0;  // Threads in `drive` that wait for the one that is driving.
   bool is_driven_ = false, driver_sleeps_ = false, is_closing_ = false;

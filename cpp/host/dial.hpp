@@ -1,8 +1,10 @@
-// Runs the handshake on a socket.
+// Opens a port towards a node and runs the handshake on it.
 #pragma once
 
+#include <memory>
+
+#include "io/port.hpp"
 #include "io/system.hpp"
-#include "io/udp_port.hpp"
 #include "protocol/dialer.hpp"
 
 namespace isof {
@@ -13,25 +15,40 @@ inline constexpr Duration kInterruptCheckInterval = 50ms;
 
 struct DialOptions {
   std::string name;  // How messages name the node.
-  std::string host;
-  uint16_t port = kDefaultPort;
+  std::vector<Path>
+      paths;  // The handshake takes the first; the others are for when it fails later.
   std::optional<Key> key;
   Mode mode = Mode::kSealed;
+  Protocol protocol = Protocol::kIrdma;
+  Credential credential = Credential::kNodeKey;
   uint32_t slot = kAnySlot;
 };
 
-// A socket to one node, after the handshake or, without a key, after discovery.
-struct Line {
+// A port to one node, after the handshake or, without a key, after discovery.
+class Line {
+ public:
   Line(const DialOptions& options, const InterruptCheck& check);
-  Line(const Line&) = delete;
 
+  Port& port() { return *port_; }
+  const Path& path() const { return paths_[current_]; }
+  const Dialer& dialer() const { return dialer_; }
+  size_t mtu() const { return dialer_.datagram_bytes() + header_bytes_; }
   Failure named(const Failure& failure) const;
-  size_t mtu() const;
 
-  std::string name;
-  std::unique_ptr<UdpPort> port;
-  Path path;
-  Dialer dialer;
+  // Moves to a new socket, and so to a new source address and port, towards the node's next
+  // address. Stays if there is no route there.
+  void try_next_path();
+
+ private:
+  Dialer::Settings open_first_port(const DialOptions& options);
+  void shake_hands(const InterruptCheck& check);
+
+  std::string name_;
+  std::vector<Path> paths_;
+  size_t current_ = 0, tried_ = 0;
+  std::unique_ptr<Port> port_;
+  size_t header_bytes_ = 0;
+  Dialer dialer_;
 };
 
 }  // namespace isof

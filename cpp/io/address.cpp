@@ -1,22 +1,6 @@
 #include "io/address.hpp"
 
-#include <netdb.h>
-
-#include "protocol/failure.hpp"
-
 namespace isof {
-
-SocketAddress parse_address(const std::string& host, uint16_t port) {
-  const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_DGRAM};
-  addrinfo* found = nullptr;
-  if (getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found) != 0) {
-    throw Failure(Error::kArgument, "'" + host + "' is not an IP address");
-  }
-  SocketAddress address{};
-  std::memcpy(&address, found->ai_addr, found->ai_addrlen);
-  freeaddrinfo(found);
-  return address;
-}
 
 Block mapped(in_addr address) {
   Block block{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xFF, 0xFF};

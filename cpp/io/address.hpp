@@ -3,8 +3,6 @@
 
 #include <netinet/in.h>
 
-#include <string>
-
 #include "protocol/datagram.hpp"
 
 namespace isof {
@@ -16,9 +14,6 @@ union SocketAddress {
 
   socklen_t size() const { return any.sa_family == AF_INET ? sizeof v4 : sizeof v6; }
 };
-
-// `host` is numeric: names are resolved above this library.
-SocketAddress parse_address(const std::string& host, uint16_t port);
 
 bool is_ipv4(const Block& address);
 Block mapped(in_addr address);

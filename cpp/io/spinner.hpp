@@ -10,7 +10,10 @@ class Spinner {
   void note_work(Time now) { worked_at_ = yield_at_ = now; }
 
   // Soon after work, more is likely to come before a sleep and a wake-up would be over.
-  bool should_spin(Time now) const { return now < worked_at_ + 200us; }
+  // A very short sleep would overshoot its deadline.
+  bool should_spin(Time now, Time deadline) const {
+    return now < worked_at_ + 200us || deadline < now + 50us;
+  }
 
   // The peer or its worker may be waiting for this very core. A yield that returns at once shows
   // that nobody is, and then the next one can wait.

@@ -14,7 +14,7 @@ class UdpPort final : public Port {
   int fd() const override { return socket_.fd(); }
   uint8_t* append(const Path& path, size_t bytes) override { return sender_.append(path, bytes); }
   void flush() override { sender_.flush(); }
-  size_t receive_buffer_bytes() const override { return socket_.receive_buffer_bytes(); }
+  size_t receive_buffer_bytes() const override { return granted_receive_bytes(fd()); }
   bool take_port_closed() override { return std::exchange(socket_.peer_port_closed, false); }
 
  private:

@@ -7,15 +7,27 @@
 namespace isof {
 namespace {
 
-constexpr int kBufferBytes = 4 << 20;
+int family_of(const Path& path) { return is_ipv4(path.remote) ? AF_INET : AF_INET6; }
+
+int get(int fd, int level, int option) {
+  int value = 0;
+  socklen_t size = sizeof value;
+  checked(getsockopt(fd, level, option, &value, &size), "getsockopt");
+  return value;
+}
 
 }  // namespace
+
+size_t granted_receive_bytes(int fd) {
+  // Linux grants what rmem_max allows, and reports twice that to cover its own bookkeeping.
+  return size_t(get(fd, SOL_SOCKET, SO_RCVBUF)) / 2;
+}
 
 UdpSocket::UdpSocket(int family)
     : fd_(checked(socket(family, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket")),
       family_(family) {
-  set(SOL_SOCKET, SO_RCVBUF, kBufferBytes);
-  set(SOL_SOCKET, SO_SNDBUF, kBufferBytes);
+  set(SOL_SOCKET, SO_RCVBUF, kSocketBufferBytes);
+  set(SOL_SOCKET, SO_SNDBUF, kSocketBufferBytes);
   set(SOL_SOCKET, SO_TIMESTAMPNS, 1);
   has_gso_ = set(SOL_UDP, UDP_SEGMENT, 0);
   has_gro_ = set(SOL_UDP, UDP_GRO, 1);
@@ -29,8 +41,9 @@ UdpSocket::UdpSocket(int family)
   allow_fragments(false);
 }
 
-UdpSocket UdpSocket::bound_to(const SocketAddress& local) {
-  UdpSocket socket(local.any.sa_family);
+UdpSocket UdpSocket::bound_to(const Path& path) {
+  UdpSocket socket(family_of(path));
+  const SocketAddress local = remote_of(path, socket.family_);
   if (socket.family_ == AF_INET) {
     socket.set(IPPROTO_IP, IP_PKTINFO, 1);
   } else {
@@ -41,11 +54,12 @@ UdpSocket UdpSocket::bound_to(const SocketAddress& local) {
   return socket;
 }
 
-UdpSocket UdpSocket::connected_to(const SocketAddress& remote) {
-  UdpSocket socket(remote.any.sa_family);
+UdpSocket UdpSocket::connected_to(const Path& path) {
+  UdpSocket socket(family_of(path));
+  const SocketAddress remote = remote_of(path, socket.family_);
   checked(connect(socket.fd(), &remote.any, remote.size()), "connect");
   socket.is_connected_ = true;
-  socket.peer_ = path_to(remote);
+  socket.peer_ = path;
   return socket;
 }
 
@@ -72,13 +86,6 @@ bool UdpSocket::set(int level, int option, int value) {
   return setsockopt(fd(), level, option, &value, sizeof value) == 0;
 }
 
-int UdpSocket::get(int level, int option) const {
-  int value = 0;
-  socklen_t size = sizeof value;
-  checked(getsockopt(fd(), level, option, &value, &size), "getsockopt");
-  return value;
-}
-
 uint16_t UdpSocket::local_port() const {
   SocketAddress local{};
   socklen_t size = sizeof local;
@@ -86,13 +93,9 @@ uint16_t UdpSocket::local_port() const {
   return uint16_t(path_to(local).port);
 }
 
-size_t UdpSocket::receive_buffer_bytes() const {
-  // Linux grants what rmem_max allows, and reports twice that to cover its own bookkeeping.
-  return size_t(get(SOL_SOCKET, SO_RCVBUF)) / 2;
-}
-
 size_t UdpSocket::route_mtu() const {
-  return size_t(family_ == AF_INET ? get(IPPROTO_IP, IP_MTU) : get(IPPROTO_IPV6, IPV6_MTU));
+  return size_t(family_ == AF_INET ? get(fd(), IPPROTO_IP, IP_MTU)
+                                   : get(fd(), IPPROTO_IPV6, IPV6_MTU));
 }
 
 void UdpSocket::allow_fragments(bool allowed) {

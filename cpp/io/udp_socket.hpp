@@ -13,11 +13,17 @@ inline constexpr size_t kMaxSegments = 64;
 // Two such payloads fill one send. Larger ones need an allocation that costs more than they save.
 inline constexpr uint32_t kMaxPayloadBytes = 32640;
 
+// What each socket asks for.
+inline constexpr int kSocketBufferBytes = 4 << 20;
+
+// The payload bytes that can wait in a socket without a drop.
+size_t granted_receive_bytes(int fd);
+
 class UdpSocket {
  public:
   // These throw std::system_error.
-  static UdpSocket bound_to(const SocketAddress& local);
-  static UdpSocket connected_to(const SocketAddress& remote);
+  static UdpSocket bound_to(const Path& local);
+  static UdpSocket connected_to(const Path& remote);
 
   // A socket on this bound one's port that takes over all traffic with one peer.
   UdpSocket branch_to(const Path& path);
@@ -33,9 +39,6 @@ class UdpSocket {
   bool has_gso() const { return has_gso_; }
   bool has_gro() const { return has_gro_; }
 
-  // The payload bytes that can wait in the socket without a drop.
-  size_t receive_buffer_bytes() const;
-
   // Only when connected: the IP and UDP headers' size, and the MTU that the kernel believes in.
   size_t header_bytes() const { return family_ == AF_INET ? 28 : 48; }
   size_t route_mtu() const;
@@ -48,7 +51,6 @@ class UdpSocket {
  private:
   explicit UdpSocket(int family);
   bool set(int level, int option, int value);
-  int get(int level, int option) const;
 
   Descriptor fd_;
   int family_;

@@ -27,18 +27,19 @@ void NativeSlot::end_lease() {
 }
 
 void NativeSlot::finish_scrub(std::shared_ptr<SharedMemory> memory,
-                              std::shared_ptr<SharedMemory> upload) {
+                              std::shared_ptr<SharedMemory> upload, const LocalTicket& ticket) {
+  ticket.store(local_ticket_.data());
   memory_ = std::move(memory);
   upload_ = std::move(upload);
   state_ = State::kFree;
 }
 
-MutableBytes NativeSlot::region(Region region, Access access) {
-  if (region == Region::kMemory) return memory_->bytes();
+uint8_t* NativeSlot::locate(Region region, Access access, const Range& range, bool is_bulk) {
+  if (region == Region::kMemory) return memory_->locate(range, is_bulk);
   if (access == Access::kWrite)
-    return region == Region::kUpload ? upload_->bytes() : MutableBytes{};
-  if (region == Region::kCatalog) return bytes_of(catalog_);
-  return region == Region::kMessage ? bytes_of(message_) : MutableBytes{};
+    return region == Region::kUpload ? upload_->locate(range, is_bulk) : nullptr;
+  if (region == Region::kCatalog) return locate_in(bytes_of(catalog_), range);
+  return region == Region::kMessage ? locate_in(bytes_of(message_), range) : nullptr;
 }
 
 Syndrome NativeSlot::check_kernel_access(uint32_t offset) const {
@@ -53,12 +54,17 @@ Syndrome NativeSlot::read_register(uint32_t offset, uint32_t& value) {
     if (syndrome == Syndrome::kOk) value = control_.read(offset);
     return syndrome;
   }
+  if (const uint32_t at = offset - uint32_t(ShellRegister::kLocalTicket);
+      at < local_ticket_.size()) {
+    value = load_word<uint32_t>(&local_ticket_[at]);
+    return Syndrome::kOk;
+  }
   switch (ShellRegister(offset)) {
     case ShellRegister::kRunsStarted:
       value = runs_started_;
       return Syndrome::kOk;
     case ShellRegister::kUploadBytes:
-      value = uint32_t(upload_->bytes().size());
+      value = uint32_t(upload_->size());
       return Syndrome::kOk;
     case ShellRegister::kCatalogBytes:
       value = uint32_t(catalog_.size());

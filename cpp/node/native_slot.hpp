@@ -28,7 +28,7 @@ class NativeSlot final : public Slot {
   State state() const override { return state_; }
   void begin_lease() override { state_ = State::kLeased; }
   void end_lease() override;
-  MutableBytes region(Region region, Access access) override;
+  uint8_t* locate(Region region, Access access, const Range& range, bool is_bulk) override;
   Syndrome read_register(uint32_t offset, uint32_t& value) override;
   Syndrome write_register(uint32_t offset, uint32_t value) override;
   bool run_in_progress() const override { return runs_started_ != signals_.runs_ended; }
@@ -45,7 +45,8 @@ class NativeSlot final : public Slot {
   Chore take_chore();
 
   // The supervisor's answers. By then it has ended the previous worker.
-  void finish_scrub(std::shared_ptr<SharedMemory> memory, std::shared_ptr<SharedMemory> upload);
+  void finish_scrub(std::shared_ptr<SharedMemory> memory, std::shared_ptr<SharedMemory> upload,
+                    const LocalTicket& ticket);
   void finish_load(Descriptor worker, uint32_t register_bytes);
   void refuse_load(std::string reason);
 
@@ -59,6 +60,7 @@ class NativeSlot final : public Slot {
   State state_ = State::kScrubbing;
   std::shared_ptr<SharedMemory> memory_, upload_;
   std::string catalog_, message_;
+  std::array<uint8_t, LocalTicket::kBytes> local_ticket_{};
 
   std::deque<Chore> chores_;
   std::optional<Syndrome> chore_outcome_;  // kPending while the supervisor works.

@@ -13,7 +13,8 @@ NodeSettings settings_for(const Server::Options& options, const Switchboard& swi
           .capabilities = options.allows_plain ? Capability::kPlain : 0,
           .memory_bytes = options.memory_bytes,
           .window_bytes = uint32_t(switchboard.receive_buffer_bytes()),
-          .max_payload_bytes = kMaxPayloadBytes};
+          .max_payload_bytes = kMaxPayloadBytes,
+          .datagram_sizes = std::bind_front(&Switchboard::datagram_sizes_to, &switchboard)};
 }
 
 std::vector<Slot*> add_slots(std::deque<NativeSlot>& slots, const Server::Options& options) {
@@ -25,10 +26,10 @@ std::vector<Slot*> add_slots(std::deque<NativeSlot>& slots, const Server::Option
 }  // namespace
 
 Server::Server(const Options& options)
-    : switchboard_(parse_address(options.host, options.port)),
-      listener_(settings_for(options, switchboard_), add_slots(slots_, options)),
+    : switchboard_(options.local),
+      engine_(settings_for(options, switchboard_), add_slots(slots_, options)),
       handler_([this](const Datagram& datagram, Time now) {
-        if (listener_.handle(datagram, now, switchboard_)) spinner_.note_work(now);
+        if (engine_.handle(datagram, now, switchboard_)) spinner_.note_work(now);
       }),
       thread_(start_thread("isof-node", [this] { serve(); })) {}
 
@@ -45,12 +46,13 @@ bool Server::receive(Time now) {
   return switchboard_.receive_ready(handler_);
 }
 
-void Server::respond() {
+bool Server::respond() {
   switchboard_.flush();  // A reply doesn't wait for the housekeeping.
-  listener_.poll(clock_now(), switchboard_);
+  const bool has_more = engine_.poll(clock_now(), switchboard_);
   switchboard_.flush();
-  if (listener_.take_peers_changed()) switchboard_.set_peers(listener_.peers());
+  if (engine_.listener().take_peers_changed()) switchboard_.set_peers(engine_.listener().peers());
   if (std::ranges::any_of(slots_, &NativeSlot::has_chore)) chore_posted_.notify_all();
+  return has_more;
 }
 
 void Server::sleep(Lock& lock, Time deadline) {
@@ -73,16 +75,22 @@ void Server::serve() {
   for (Time deadline = kNever; !is_stopping_; mutex_.let_others_in()) {
     const Time now = clock_now();
     if (receive(now) || now >= deadline || std::exchange(slot_changed_, false)) {
-      respond();
-      deadline = listener_.deadline();
-    } else if (spinner_.should_spin(now)) {
+      const bool has_more = respond();
+      if (has_more) spinner_.note_work(now);
+      deadline = has_more ? now : engine_.deadline();
+    } else if (spinner_.should_spin(now, deadline)) {
       spinner_.pause(now);
     } else {
       sleep(lock, deadline);
     }
   }
-  listener_.shut_down(switchboard_);
+  engine_.shut_down(clock_now(), switchboard_);
   switchboard_.flush();
+}
+
+void Server::add_ethernet(uint32_t interface) {
+  const Lock lock(mutex_);
+  switchboard_.add_ethernet(interface);
 }
 
 std::optional<Chore> Server::next_chore(size_t slot) {

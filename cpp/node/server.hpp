@@ -6,15 +6,14 @@
 #include "io/spinner.hpp"
 #include "node/native_slot.hpp"
 #include "node/switchboard.hpp"
-#include "protocol/listener.hpp"
+#include "protocol/node_engine.hpp"
 
 namespace isof {
 
 class Server {
  public:
   struct Options {
-    std::string host;
-    uint16_t port;
+    Path local;
     Key key;
     uint64_t node;
     uint64_t memory_bytes;
@@ -28,6 +27,8 @@ class Server {
   ~Server() { stop(); }
 
   uint16_t port() const { return switchboard_.port(); }
+
+  void add_ethernet(uint32_t interface);
 
   // Waits for the slot's next chore. Empty once the server has stopped.
   std::optional<Chore> next_chore(size_t slot);
@@ -43,12 +44,12 @@ class Server {
 
   void serve();
   bool receive(Time now);
-  void respond();
+  bool respond();
   void sleep(Lock& lock, Time deadline);
 
   Switchboard switchboard_;
   std::deque<NativeSlot> slots_;
-  Listener listener_;
+  NodeEngine engine_;
   Switchboard::Handler handler_;
   Spinner spinner_;
   Time check_all_at_{};

@@ -5,6 +5,7 @@
 #include <functional>
 #include <vector>
 
+#include "io/ethernet_port.hpp"
 #include "io/udp_port.hpp"
 
 namespace isof {
@@ -13,7 +14,12 @@ class Switchboard final : public Outbox {
  public:
   using Handler = std::function<void(const Datagram&, Time now)>;
 
-  explicit Switchboard(const SocketAddress& local);
+  explicit Switchboard(const Path& local);
+
+  // Also serves raw Ethernet on an interface.
+  void add_ethernet(uint32_t interface);
+
+  std::vector<size_t> datagram_sizes_to(const Path& path) const;
 
   uint16_t port() const { return port_; }
   size_t receive_buffer_bytes() const { return listening_.receive_buffer_bytes(); }
@@ -37,9 +43,11 @@ class Switchboard final : public Outbox {
   };
 
   void watch(Port& port);
-  Port& port_for(const Path& path);
+  Port* port_for(const Path& path);
 
   UdpPort listening_;
+  std::optional<EthernetPort> ethernet_;
+  std::vector<uint8_t> nowhere_;  // Takes datagrams for paths that no socket can serve.
   uint16_t port_;
   Descriptor poller_;
   std::vector<Peer> peers_;

@@ -16,6 +16,7 @@ Channel::Channel(const Session& session, Direction outbound, const Path& path,
       outbound_seed_(session.crc_seed(outbound_)),
       inbound_seed_(session.crc_seed(inbound_)),
       next_number_(first_number),
+      is_strict_(session.is_idma() && outbound == Direction::kFromNode),
       unseen_from_(first_number) {}
 
 Gcm& Channel::cipher(std::optional<Generation>& cached, Direction direction, uint64_t number) {
@@ -26,15 +27,16 @@ Gcm& Channel::cipher(std::optional<Generation>& cached, Direction direction, uin
   return cached->cipher;
 }
 
-uint8_t* Channel::begin_frame(Outbox& out, Bth& bth, size_t payload_bytes) {
+uint8_t* Channel::begin_frame(const Path& path, Outbox& out, Bth& bth, size_t payload_bytes) {
   bth.partition = kDefaultPartition;
   bth.connection =
       outbound_ == Direction::kToNode ? session_.accept.connection : session_.connect.connection;
   bth.pad = -payload_bytes % 4;
   bth.sealed |= session_.connect.mode == Mode::kSealed;
+  bth.idma = session_.is_idma();
   bth.key_phase = next_number_ / kPacketsPerKey % 2;
   const size_t trailer = bth.sealed ? kTagBytes : kCrcBytes;
-  uint8_t* const frame = out.append(path_, kHeaderBytes + payload_bytes + bth.pad + trailer);
+  uint8_t* const frame = out.append(path, kHeaderBytes + payload_bytes + bth.pad + trailer);
   bth.store(frame);
   store_word(frame + kNumberOffset, next_number_);
   return frame;
@@ -75,7 +77,8 @@ bool Channel::is_authentic(const Frame& frame) {
 
 bool Channel::open(const Frame& frame) {
   const uint64_t number = frame.number;
-  if (number < unseen_from_ && (unseen_from_ - number > kReplayWindow || seen_.test(number))) {
+  if (number < unseen_from_ &&
+      (is_strict_ || unseen_from_ - number > kReplayWindow || seen_.test(number))) {
     return false;
   }
   if (!is_authentic(frame)) return false;

@@ -17,8 +17,14 @@ class Channel {
   // Fills in the BTH's connection, pad and key fields. Returns the packet number.
   template <class Extension>
   uint64_t send(Outbox& out, Bth bth, const Extension& extension, Bytes payload = {}) {
+    return send_on(path_, out, bth, extension, payload);
+  }
+
+  template <class Extension>
+  uint64_t send_on(const Path& path, Outbox& out, Bth bth, const Extension& extension,
+                   Bytes payload = {}) {
     static_assert(Extension::kBytes == kExtensionBytes);
-    uint8_t* const frame = begin_frame(out, bth, payload.size());
+    uint8_t* const frame = begin_frame(path, out, bth, payload.size());
     extension.store(frame + Bth::kBytes);
     return protect(frame, bth, payload);
   }
@@ -28,6 +34,7 @@ class Channel {
 
   const Session& session() const { return session_; }
   const Path& path() const { return path_; }
+  void move_to(const Path& path) { path_ = path; }
   uint64_t next_number() const { return next_number_; }
 
  private:
@@ -38,7 +45,7 @@ class Channel {
     Gcm cipher;
   };
 
-  uint8_t* begin_frame(Outbox& out, Bth& bth, size_t payload_bytes);
+  uint8_t* begin_frame(const Path& path, Outbox& out, Bth& bth, size_t payload_bytes);
   uint64_t protect(uint8_t* frame, const Bth& bth, Bytes payload);
   bool is_authentic(const Frame& frame);
   Gcm& cipher(std::optional<Generation>& cached, Direction direction, uint64_t number);
@@ -51,6 +58,7 @@ class Channel {
   std::optional<Generation> sealing_;
   // The previous, current and next generation, so that forgeries can't force new derivations.
   std::array<std::optional<Generation>, 3> opening_;
+  bool is_strict_;        // Only a counter, as an iDMA node keeps: whatever is late is refused.
   uint64_t unseen_from_;  // One past the highest number opened.
   BitRing<kReplayWindow> seen_;
 };

@@ -12,9 +12,8 @@ CommandLane::CommandLane(Link& link)
       entries_(flight_.slots()),
       executed_(link.first_sequence()) {}
 
-bool CommandLane::has_room_for(const Request& request) const {
-  // The last place is kept for an abort, which must get past a full queue.
-  return flight_.room() > (request.kind == Kind::kAbort ? 0 : 1);
+void CommandLane::resend(const Operation& operation) {
+  if (flight_.is_pending(operation.msn)) flight_.send_again(operation.msn);
 }
 
 void CommandLane::issue(Operation& operation, uint64_t writes_before, Time now, Outbox& out) {
@@ -35,11 +34,14 @@ void CommandLane::send(uint64_t msn, bool again, Time now, Outbox& out) {
       {.opcode = Opcode::kCommand,
        .resend = again,
        .reply_wanted = again || request.kind != Kind::kPost,
+       .sealed = std::ranges::any_of(request.steps, needs_seal),
        .psn = uint32_t(entry.writes_before)},
       Command{.msn = uint32_t(msn),
-              .after_run = request.kind == Kind::kRun || request.kind == Kind::kReconfigure,
-              .abort = request.kind == Kind::kAbort,
+              .after_run = entry.operation->after_run,
               .notify = request.kind == Kind::kAbort || request.kind == Kind::kReconfigure,
+              .withdrawn = entry.operation->withdrawn,
+              .chained = request.is_chained(),
+              .fresh = entry.operation->fresh,
               .replied = uint32_t(flight_.base()),
               .event_seen = event_seen_},
       payload_);
@@ -71,16 +73,15 @@ void CommandLane::settle(uint64_t msn, Syndrome syndrome, Time now) {
 void CommandLane::handle_reply(const Frame& frame, Time arrived, Time now) {
   const auto reply = frame.header<Reply>();
   const uint64_t msn = widen<24>(reply.msn, flight_.base());
-  const Feedback feedback = link_.take_echo(
-      reply.echo, reply.deferred ? std::nullopt : std::optional(reply.delay_us), arrived, now);
+  const Feedback feedback = link_.take_echo(reply.echo, reply.delay_us, arrived, now);
   flight_.answered(feedback.number, 0, link_.latest_round_trip());
   if (!flight_.is_pending(msn)) return;
+  Operation& operation = *entries_[flight_.index(msn)].operation;
   if (reply.syndrome == Syndrome::kPending) {
     // A late one must not park a command whose event has come and gone.
-    if (msn >= executed_) flight_.park(msn, now);
+    if (msn >= executed_ && reply.withdrawn == operation.withdrawn) flight_.park(msn, now);
     return;
   }
-  Operation& operation = *entries_[flight_.index(msn)].operation;
   const auto reads = std::ranges::count(operation.request.steps, StepKind::kRead, &Step::kind);
   if (reply.syndrome == Syndrome::kOk && frame.payload.size() != 4 * size_t(reads)) return;
   operation.steps_done = reply.steps_done;
@@ -106,12 +107,18 @@ void CommandLane::take_executed(uint32_t msn) {
 
 void CommandLane::set_event_seen(uint32_t sequence) {
   event_seen_ = sequence;
-  owes_receipt_ = true;
+  owes_receipt_ = !link_.is_idma();
+}
+
+void CommandLane::answer_challenge(uint64_t number, Time now, Outbox& out) {
+  link_.send(out, now,
+             {.opcode = Opcode::kKeepAlive, .migrate = true, .reply_wanted = true, .sealed = true},
+             KeepAlive{uint32_t(number), uint32_t(flight_.base()), event_seen_});
 }
 
 void CommandLane::send_keep_alive(bool reply_wanted, Time now, Outbox& out) {
   link_.send(out, now, {.opcode = Opcode::kKeepAlive, .reply_wanted = reply_wanted},
-             KeepAlive{uint32_t(flight_.base()), event_seen_});
+             KeepAlive{0, uint32_t(flight_.base()), event_seen_});
   owes_receipt_ = false;
 }
 

@@ -11,10 +11,13 @@ class CommandLane {
  public:
   explicit CommandLane(Link& link);
 
-  bool has_room_for(const Request& request) const;
+  bool has_room() const { return flight_.room() > 0; }
 
   // The node runs the command once every write PSN below `writes_before` has been placed.
   void issue(Operation& operation, uint64_t writes_before, Time now, Outbox& out);
+
+  // Tells the node of the operation's new `withdrawn`, unless it has answered already.
+  void resend(const Operation& operation);
 
   // Sends what was lost, or a probe.
   bool transmit(Time now, Outbox& out);
@@ -27,6 +30,7 @@ class CommandLane {
 
   // Tells the node which replies and which event it may forget.
   void send_keep_alive(bool reply_wanted, Time now, Outbox& out);
+  void answer_challenge(uint64_t number, Time now, Outbox& out);
   void set_event_seen(uint32_t sequence);
   bool owes_receipt() const { return owes_receipt_; }
 

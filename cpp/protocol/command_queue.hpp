@@ -20,6 +20,8 @@ class CommandQueue {
     std::vector<uint8_t> values;  // The reply's payload.
     Syndrome syndrome = Syndrome::kPending;
     uint32_t silent = 0;  // How many commands just before it succeeded and asked for no reply.
+    bool is_sealed = false;
+    bool has_started = false;
     bool posted = false;
     bool told_pending = false;
     uint32_t echo = 0;
@@ -37,16 +39,21 @@ class CommandQueue {
   // Runs the next command as far as it can go, and returns it if it is finished.
   Entry* execute_next(Slot& slot, uint64_t writes_placed);
 
+  // Whether a chained command or its run has failed since the latest fresh one.
+  bool chain_has_failed(const Slot& slot) const;
+
   uint64_t executed() const { return executed_; }
 
  private:
   Entry& at(uint64_t msn) { return entries_[msn % entries_.size()]; }
-  bool abort_is_queued();
+  Syndrome try_to_run(Entry& entry, Slot& slot);
   static Syndrome run_steps(Entry& entry, Slot& slot);
 
   std::vector<Entry> entries_;
   uint64_t replied_, executed_;
   uint32_t silent_ = 0;
+  bool chained_command_failed_ = false;
+  uint32_t runs_before_chain_ = 0;
 };
 
 }  // namespace isof

@@ -22,6 +22,12 @@ void Congestion::restart() {
   starting_ = true;
 }
 
+void Congestion::forget_path() {
+  base_delays_ = {kNever, kNever};
+  round_ = {};
+  restart();
+}
+
 void Congestion::resize(double bytes) {
   window_ = std::min(std::max(size_t(bytes), 2 * packet_bytes_), max_window_);
 }

@@ -25,6 +25,7 @@ class Congestion {
 
   // After a long silence, nothing is known about the path.
   void restart();
+  void forget_path();
 
  private:
   struct Round {

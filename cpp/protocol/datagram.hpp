@@ -18,8 +18,12 @@ struct Path {
   Block remote{};
   Block local{};
   uint32_t interface = 0;
-  uint32_t port = 0;
+  uint32_t port = 0;  // 0 on raw Ethernet, where `remote` starts with a MAC address.
+  // If set, `remote` is only the next hop towards the node with this virtual id.
+  uint32_t routed_to = 0;
+  uint32_t hop_limit = 0;  // 0 for the default.
 
+  Path next_hop() const { return {remote, local, interface, port}; }
   bool operator==(const Path& other) const { return std::memcmp(this, &other, sizeof other) == 0; }
 };
 

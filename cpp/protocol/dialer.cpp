@@ -10,6 +10,15 @@ constexpr Duration kHandshakeLimit = 30s;
 
 }  // namespace
 
+std::vector<size_t> datagram_sizes(size_t mtu, size_t header_bytes, size_t max_payload_bytes) {
+  std::vector<size_t> sizes{std::min(mtu - header_bytes, max_payload_bytes + kOverheadBytes)};
+  // Jumbo frames, Ethernet, the usual tunnels, and the least that IPv6 allows.
+  for (const size_t common : {9000, 1500, 1420, 1280}) {
+    if (common - header_bytes < sizes.back()) sizes.push_back(common - header_bytes);
+  }
+  return sizes;
+}
+
 void send_hello(const Block& nonce, size_t bytes, const Path& path, Outbox& out) {
   uint8_t* const frame = out.append(path, bytes);
   std::memset(frame, 0, bytes);
@@ -43,7 +52,7 @@ void Dialer::handle(const Datagram& datagram, Time now) {
   }
   if (accept.payload_bytes < kMinPayloadBytes ||
       accept.payload_bytes > session_.connect.payload_bytes || accept.window_packets == 0 ||
-      accept.window_packets > kMaxWindowPackets || accept.cached_replies < 2 ||
+      accept.window_packets > kMaxWindowPackets || accept.cached_replies == 0 ||
       accept.command_steps < 4 || accept.command_steps * Step::kBytes > accept.payload_bytes) {
     throw Failure(Error::kProtocol, "it offered limits that the protocol doesn't allow");
   }
@@ -74,20 +83,29 @@ void Dialer::begin_connect(Time at) {
                                         std::to_string(info_.newest_version) +
                                         ", and this host speaks " + std::to_string(kVersion));
   }
+  if (settings_.credential == Credential::kGrant && info_.boot != settings_.boot) {
+    throw Failure(Error::kRestarted, "it is not the node that the grant was made for");
+  }
   stage_ = Stage::kConnecting;
   nonce_ = settings_.new_nonce();
-  session_ = {.credential = *settings_.key,
-              .node = info_.node,
-              .connect = {.nonce = nonce_,
-                          .version = kVersion,
-                          .credential = Credential::kNodeKey,
-                          .mode = settings_.mode,
-                          .slot = settings_.slot,
-                          .boot = info_.boot,
-                          .counter = info_.counter,
-                          .connection = load_word<uint32_t>(nonce_.data()) >> 8,
-                          .first_sequence = settings_.first_sequence & 0xFFFFFF,
-                          .payload_bytes = uint32_t(payload_that_fits(datagram_bytes_))}};
+  session_ = {
+      .credential = *settings_.key,
+      .node = info_.node,
+      .connect = {.nonce = nonce_,
+                  .version = kVersion,
+                  .credential = settings_.credential,
+                  .mode = settings_.mode,
+                  .slot = settings_.slot,
+                  .epoch = settings_.epoch,
+                  .boot = info_.boot,
+                  .counter = info_.counter,
+                  .protocol = settings_.protocol,
+                  .connection = load_word<uint32_t>(nonce_.data()) >> 8,
+                  .first_sequence = settings_.first_sequence & 0xFFFFFF,
+                  .payload_bytes = uint32_t(payload_that_fits(
+                      datagram_bytes_ + (settings_.path.routed_to ? RoutingHeader::kBytes : 0))),
+                  .source_id = settings_.path.routed_to ? settings_.source_id : 0,
+                  .destination_id = settings_.path.routed_to}};
   send_at_ = at;
   first_sent_at_ = kNever;
   interval_ = 2 * round_trip_ + 1ms;
@@ -97,8 +115,11 @@ void Dialer::take_refusal(Time now) {
   switch (info_.refusal) {
     case Refusal::kStale:
       return begin_connect(now);
+    case Refusal::kNoLease:
+      throw Failure(Error::kLeaseEnded, "the lease has ended");
+    case Refusal::kNotReady:
     case Refusal::kScrubbing:
-      return begin_connect(now + std::min<Duration>((now - started_at_) / 4, kSlowestRetry));
+      return begin_connect(now + std::min<Duration>((now - started_at_) / 4, 10ms));
     case Refusal::kWrongKey:
       throw Failure(Error::kAuthentication, "wrong key; use the key file that the node runs with");
     case Refusal::kBusy:
@@ -109,7 +130,8 @@ void Dialer::take_refusal(Time now) {
       throw Failure(Error::kAuthentication,
                     "it doesn't allow plain mode; connect sealed, or start it with --plain");
     default:
-      throw Failure(Error::kProtocol, "it doesn't support the slot, mode or MTU asked for");
+      throw Failure(Error::kProtocol,
+                    "it doesn't support the slot, mode, protocol or MTU asked for");
   }
 }
 
@@ -120,7 +142,8 @@ void Dialer::poll(Time now, Outbox& out) {
                   "no answer for 4 s; check the address, that the node runs, and that no "
                   "firewall drops UDP");
   }
-  if (now - started_at_ >= kHandshakeLimit) {
+  // The other end of a copy may have a long run to finish first.
+  if (now - started_at_ >= kHandshakeLimit && settings_.credential != Credential::kGrant) {
     throw Failure(Error::kBusy, "its slot was still not ready after 30 s");
   }
   // A lost probe and one that is too large look the same, so larger ones get a few more tries.

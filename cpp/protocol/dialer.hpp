@@ -13,6 +13,9 @@ namespace isof {
 // How long a node may stay silent before it counts as dead.
 inline constexpr Duration kPeerTimeout = 4s;
 
+// The datagram sizes to probe on a path whose first link has the given MTU.
+std::vector<size_t> datagram_sizes(size_t mtu, size_t header_bytes, size_t max_payload_bytes);
+
 void send_hello(const Block& nonce, size_t bytes, const Path& path, Outbox& out);
 
 class Dialer {
@@ -25,6 +28,11 @@ class Dialer {
     uint32_t slot = kAnySlot;
     uint32_t first_sequence = 0;
     std::function<Block()> new_nonce;
+    Protocol protocol = Protocol::kIrdma;
+    Credential credential = Credential::kNodeKey;
+    // Under a grant: the lease that it was made for, and this node's own virtual id.
+    uint64_t boot = 0;
+    uint32_t epoch = 0, source_id = 0;
   };
 
   Dialer(Settings settings, Time now);
@@ -34,6 +42,7 @@ class Dialer {
   void poll(Time now, Outbox& out);
   Time deadline() const { return send_at_; }
 
+  Time heard_at() const { return heard_at_; }
   bool done() const { return stage_ == Stage::kDone; }
   const Info& info() const { return info_; }
   size_t datagram_bytes() const { return datagram_bytes_; }

@@ -30,8 +30,19 @@ Failure explain(const Operation& command) {
     case Syndrome::kKernelFaulted:
       return {Error::kKernel,
               "nothing was done, because the kernel failed earlier; run it again, or call reset()"};
-    case Syndrome::kAborted:
-      return {Error::kCancelled, "the slot was reset before this operation began"};
+    case Syndrome::kWithdrawn:
+      return {Error::kCancelled, "a reset or a cancel ended the operation before it was done"};
+    case Syndrome::kSkipped:
+      return {Error::kCancelled, "nothing was done, because a run or copy queued before it failed"};
+    case Syndrome::kBadParameters:
+      return {Error::kAccess, "it refused a range or a table that lies outside its limits"};
+    case Syndrome::kPeerRefused:
+      return {Error::kLeaseEnded, "the other node refused the copy or gave it up"};
+    case Syndrome::kPeerSilent:
+    case Syndrome::kRelaySilent:
+    case Syndrome::kNoRoute:
+    case Syndrome::kHopLimit:
+      return {Error::kUnreachable, "the other node of the copy can't be reached"};
     default:
       break;
   }
@@ -76,6 +87,9 @@ Failure explain_cut_short(const Operation& operation, const Failure& cause) {
         break;
       case Request::Kind::kWrite:
         outcome = "; the outcome of the write is unknown";
+        break;
+      case Request::Kind::kCopy:
+        outcome = "; the outcome of the copy is unknown";
         break;
       case Request::Kind::kRun:
         outcome = "; the outcome of the run is unknown";

@@ -70,10 +70,13 @@ void Flight::park(uint64_t sequence, Time now) {
 
 void Flight::unpark_below(uint64_t sequence) {
   for (uint64_t at = base_; at < std::min(sequence, next_); ++at) {
-    if (packets_[index(at)].state != State::kParked) continue;
-    packets_[index(at)].state = State::kLost;
-    lost_.push_back(at);
+    if (packets_[index(at)].state == State::kParked) send_again(at);
   }
+}
+
+void Flight::send_again(uint64_t sequence) {
+  leave_flight(packets_[index(sequence)], State::kLost);
+  lost_.push_back(sequence);
 }
 
 void Flight::answered(uint64_t number, uint64_t sequence, Duration round_trip) {

@@ -34,6 +34,9 @@ class Flight {
   void park(uint64_t sequence, Time now);
   void unpark_below(uint64_t sequence);
 
+  // Puts a pending packet among the lost ones.
+  void send_again(uint64_t sequence);
+
   // Transmissions before this one that are still unanswered were lost or overtaken.
   void answered(uint64_t number, uint64_t sequence, Duration round_trip);
 

@@ -15,6 +15,7 @@ struct Counters {
   uint64_t bytes_received = 0;
   uint64_t retransmits = 0;
   uint64_t probes = 0;
+  uint64_t migrations = 0;
 };
 
 // What an answer says about the packet that it echoes.
@@ -41,14 +42,14 @@ class Link {
     return number;
   }
 
-  // `delay_us` is empty if the answer was held back on purpose.
-  Feedback take_echo(uint32_t echo, std::optional<uint32_t> delay_us, Time arrived, Time now);
+  Feedback take_echo(uint32_t echo, uint32_t delay_us, Time arrived, Time now);
 
   Duration round_trip() const { return smoothed_; }
   Duration latest_round_trip() const { return latest_; }
   Duration probe_timeout() const;
 
   const Accept& limits() const { return channel.session().accept; }
+  bool is_idma() const { return channel.session().is_idma(); }
   uint64_t first_sequence() const { return channel.session().connect.first_sequence; }
   uint32_t r_key(Region region) const { return first_r_key_ + uint32_t(region); }
 

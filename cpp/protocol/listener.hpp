@@ -1,9 +1,11 @@
-// A node's engine: answers discovery, admits connections and hands each its frames.
+// Answers discovery, admits connections and hands each its frames.
 #pragma once
 
+#include <deque>
 #include <map>
 
 #include "protocol/responder.hpp"
+#include "protocol/shell.hpp"
 
 namespace isof {
 
@@ -19,41 +21,49 @@ struct NodeSettings {
   uint32_t max_payload_bytes = 0;
   uint32_t cached_replies = 64;
   uint32_t command_steps = 128;
+
+  // What to probe on the way to another node, largest first.
+  std::function<std::vector<size_t>(const Path&)> datagram_sizes;
 };
 
 class Listener {
  public:
-  // The slots outlive the listener.
-  Listener(const NodeSettings& settings, std::vector<Slot*> slots)
-      : settings_(settings), slots_(std::move(slots)), epochs_(slots_.size()) {}
+  Listener(const NodeSettings& settings, std::deque<Shell>& shells, Router& router)
+      : settings_(settings), shells_(shells), router_(router) {}
 
-  // True if the datagram brought work, after which more is likely to follow at once.
-  bool handle(const Datagram& datagram, Time now, Outbox& out);
-
-  // Call after each batch of datagrams, when a slot has changed, and at the deadline.
+  // True if the frame was a connection's.
+  bool handle(const Frame& frame, const Datagram& datagram, Time now, Outbox& out);
   void poll(Time now, Outbox& out);
   Time deadline() const;
-
   void shut_down(Outbox& out);
 
-  // The paths of the live connections.
+  // The next hops of the live connections.
   const std::vector<Path>& peers() const { return peers_; }
   bool take_peers_changed();
 
  private:
+  struct Connection {
+    std::unique_ptr<Slot> view;  // Unless it holds a whole slot.
+    std::unique_ptr<Responder> responder;
+  };
+
   void send_info(const Block& nonce, Refusal refusal, size_t bytes, const Path& path, Outbox& out);
   void send_accept(const Channel& channel, Outbox& out);
   Refusal connect(const Frame& frame, const Path& path, Time now, Outbox& out);
-  bool supports(const Connect& connect) const;
+  Refusal repeat_accept(const Connect& connect, const Path& path, Outbox& out);
+  bool supports(const Connect& connect, const Path& path) const;
+  Refusal authenticate(Session& session, const Frame& frame) const;
+  Refusal admit(Session& session, Connection& connection);
+  Accept offer(const Connect& connect) const;
   std::optional<uint32_t> find_slot(uint32_t wanted, Slot::State state) const;
   void forget_oldest_ended();
 
-  NodeSettings settings_;
-  std::vector<Slot*> slots_;
-  std::vector<uint32_t> epochs_;
+  const NodeSettings& settings_;
+  std::deque<Shell>& shells_;
+  Router& router_;
   uint64_t counter_ = 1;
+  std::map<uint32_t, Connection> connections_;
   std::vector<Path> peers_, next_peers_;
-  std::map<uint32_t, Responder> connections_;
 };
 
 }  // namespace isof

@@ -25,6 +25,7 @@ class Liveness {
 
   // Whether to ask who is there, as well.
   bool is_doubtful() const { return unanswered_ > 2; }
+  int unanswered() const { return unanswered_; }
   std::optional<Failure> verdict(Time now) const;
 
  private:

@@ -5,21 +5,12 @@
 #include <vector>
 
 #include "protocol/failure.hpp"
+#include "protocol/range.hpp"
 #include "wire/layout.hpp"
 
 namespace isof {
 
 using OperationId = uint64_t;
-
-struct Range {
-  uint64_t address = 0;
-  uint64_t bytes = 0;
-
-  bool overlaps(const Range& other) const {
-    return bytes > 0 && other.bytes > 0 && address < other.address + other.bytes &&
-           other.address < address + bytes;
-  }
-};
 
 struct Request {
   enum class Kind {
@@ -28,6 +19,7 @@ struct Request {
     kCommand,
     kPost,         // A command that asks for no reply.
     kRun,          // Takes the steps once the kernel is free, starts it, and waits for its end.
+    kCopy,         // Steps that send, receive or move memory, and end when that is done.
     kReconfigure,  // A load or reset, after the runs before it.
     kAbort,        // A reset that overtakes the queue and ends the runs before it.
     kInterrupt,    // Waits for the next interrupt that nobody has waited for.
@@ -38,22 +30,31 @@ struct Request {
   Range range;
   uint8_t* host = nullptr;  // The caller's until the operation is complete or cancelled.
   std::vector<Step> steps;
-  std::vector<Range> buffers;  // The memory that a run may touch.
+  std::vector<Range> inputs, outputs;  // The memory that a run or a copy uses.
 
+  // Too large to be of use in a processor's cache.
+  bool is_bulk() const { return range.bytes >= 2 << 20; }
   bool is_transfer() const { return kind == Kind::kWrite || kind == Kind::kRead; }
+
+  // The node runs these one after another with no host between, and skips the rest after a failure.
+  bool is_chained() const { return kind == Kind::kRun || kind == Kind::kCopy; }
 };
 
 struct Completion {
   OperationId id;
-  std::vector<uint32_t> values;  // What the steps read.
+  std::vector<uint32_t> values;  // What the steps read. After a failed copy, the `Route` to blame.
   std::optional<Failure> failure;
+  Syndrome syndrome = Syndrome::kOk;
+  OperationId first_failure = 0;  // The operation whose failure this one's goes back to.
 };
 
 struct Operation {
   OperationId id;
   Request request;
   bool begun = false;
-  bool abandoned = false;  // It only holds its place in the order now.
+  bool abandoned = false;                 // It only holds its place in the order now.
+  bool withdrawn = false;                 // The node should fail it if it hasn't finished.
+  bool after_run = false, fresh = false;  // As in its command frame.
   uint64_t issued_bytes = 0;
   size_t packets_pending = 0;
   uint64_t msn = 0;

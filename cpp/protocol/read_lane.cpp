@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "protocol/transfer_lane.hpp"
 
@@ -21,7 +22,7 @@ void ReadLane::send(std::span<const uint64_t> psns, bool is_probe, Time now, Out
     const Piece& first = piece(psns[0]);
     uint32_t length = first.bytes;
     size_t count = 1;
-    for (; count < std::min<size_t>(psns.size(), kMaxReadPackets) &&
+    for (; count < std::min<size_t>(psns.size(), link_.is_idma() ? 1 : kMaxReadPackets) &&
            psns[count] == psns[0] + count && piece(psns[count]).operation == first.operation;
          ++count) {
       length += piece(psns[count]).bytes;
@@ -39,6 +40,32 @@ void ReadLane::send(std::span<const uint64_t> psns, bool is_probe, Time now, Out
     }
     psns = psns.subspan(count);
   }
+}
+
+void ReadLane::ask_early(Operation& operation, uint64_t msn, Time now, Outbox& out) {
+  if (flight_.base() != flight_.next() || operation.unissued_bytes() == 0) return;
+  const uint64_t payload_bytes = link_.limits().payload_bytes;
+  const uint64_t packets =
+      std::min<uint64_t>({flight_.room(), kMaxReadPackets,
+                          std::min(congestion_.window(), kMaxRequestBytes) / payload_bytes});
+  const uint64_t length = std::min(operation.unissued_bytes(), packets * payload_bytes);
+  uint8_t condition[sizeof(uint32_t)];
+  store_word(condition, uint32_t(msn & 0xFFFFFF));
+  const uint64_t number = link_.send(
+      out, now, {.opcode = Opcode::kRead, .reply_wanted = true, .psn = uint32_t(flight_.next())},
+      Reth{operation.request.range.address, link_.r_key(Region::kMemory), uint32_t(length)},
+      condition);
+  while (operation.issued_bytes < length) {
+    const auto bytes = uint32_t(std::min(length - operation.issued_bytes, payload_bytes));
+    const uint64_t psn = cut(operation, bytes, 0);
+    flight_.sent(psn, number, cost(bytes), now);
+    flight_.park(psn, now);
+  }
+  has_early_ = true;
+}
+
+void ReadLane::release_early() {
+  if (std::exchange(has_early_, false)) flight_.unpark_below(flight_.next());
 }
 
 void ReadLane::handle_response(const Frame& frame, const Datagram& datagram, Time now) {

@@ -1,6 +1,8 @@
 // The host's end of a connection. It drives all recovery, so that the node's end stays small.
 #pragma once
 
+#include <functional>
+
 #include "protocol/command_lane.hpp"
 #include "protocol/liveness.hpp"
 #include "protocol/schedule.hpp"
@@ -31,10 +33,20 @@ class Requester {
   OperationId submit(Request request);
 
   // See Schedule.
-  bool cancel(OperationId id) { return schedule_.cancel(id); }
+  void cancel(OperationId id) { schedule_.cancel(id); }
+  void withdraw(OperationId id) { schedule_.withdraw(id); }
+  void acknowledge(OperationId failed) { schedule_.acknowledge(failed); }
   bool has_begun(OperationId id) const { return schedule_.has_begun(id); }
   std::optional<Completion> take_completion() { return schedule_.take_completion(); }
   bool is_idle() const { return schedule_.is_idle(); }
+
+  // Gives the device's memory at a range, in a mapping that this host shares with the node.
+  using LocalMemory = std::function<uint8_t*(const Range&, bool is_bulk)>;
+  void use_local_memory(LocalMemory memory) { local_memory_ = std::move(memory); }
+
+  // How many keep-alives in a row got no answer, which tells the driver to try another path.
+  int silence() const { return failure_ ? 0 : liveness_.unanswered(); }
+  void move_to(const Path& path) { link_.channel.move_to(path); }
 
   void handle(const Datagram& datagram, Time now);
   void handle_port_closed();
@@ -45,6 +57,7 @@ class Requester {
 
   // Fails every operation and asks the node to end the lease. Poll until `is_closed()`.
   void close();
+  bool has_failed() const { return failure_.has_value(); }
   bool is_closed() const { return failure_ && close_at_ == kNever; }
 
   const Session& session() const { return link_.channel.session(); }
@@ -55,6 +68,8 @@ class Requester {
   void handle_event(const Frame& frame);
   bool advance_schedule(Time now, Outbox& out);
   bool transmit_data(Time now, Outbox& out);
+  bool copy_locally(Operation& transfer, Time now, Outbox& out);
+  bool is_time_to_poll(Time now);
   void keep_alive(Time now, Outbox& out);
   void send_close(Time now, Outbox& out);
   void fail(const Failure& cause);
@@ -65,6 +80,10 @@ class Requester {
   CommandLane commands_;
   Schedule schedule_;
   Liveness liveness_;
+  LocalMemory local_memory_;
+  std::optional<uint64_t> challenge_;  // The packet number of one that we have yet to answer.
+  Time poll_at_ = kNever;
+  Duration poll_interval_{};
   uint32_t event_sequence_ = 0;
   std::optional<Failure> failure_;
   Time close_at_ = kNever;

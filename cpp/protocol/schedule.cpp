@@ -1,6 +1,7 @@
 #include "protocol/schedule.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "protocol/explain.hpp"
 
@@ -12,68 +13,117 @@ using Kind = Request::Kind;
 // Bounds the search for conflicts.
 constexpr size_t kMaxActive = 256;
 
-bool touches(const Request& run, const Request& transfer) {
-  return transfer.region == Region::kMemory &&
-         std::ranges::any_of(run.buffers, [&](Range b) { return b.overlaps(transfer.range); });
+bool uses(const Request& chained, const Range& range) {
+  const auto overlaps = [&](const Range& own) { return own.overlaps(range); };
+  return std::ranges::any_of(chained.inputs, overlaps) ||
+         std::ranges::any_of(chained.outputs, overlaps);
+}
+
+bool share_memory(const Request& one, const Request& other) {
+  const auto is_used = [&](const Range& range) { return uses(other, range); };
+  return std::ranges::any_of(one.inputs, is_used) || std::ranges::any_of(one.outputs, is_used);
 }
 
 bool reconfigures(const Request& request) {
   return request.kind == Kind::kReconfigure || request.kind == Kind::kAbort;
 }
 
-bool must_wait(const Request& later, const Request& earlier) {
-  if (!later.is_transfer()) {
-    // The node orders commands after writes and after each other, but it keeps no track of reads.
-    // It reports only the latest run's fault, so no run may end before that report is here.
-    return earlier.kind == Kind::kRead || (later.kind == Kind::kRun && reconfigures(earlier));
-  }
-  if (earlier.kind == Kind::kRun) return touches(earlier, later);
-  if (!earlier.is_transfer()) return true;
-  return (later.kind == Kind::kWrite || earlier.kind == Kind::kWrite) &&
-         later.region == earlier.region && later.range.overlaps(earlier.range);
-}
+bool is_chained(const Operation& operation) { return operation.request.is_chained(); }
 
 // Runs are numbered from 1, and the command that starts one reads its number last.
 int32_t runs_ended_since(const Operation& run, const Signals& signals) {
   return int32_t(signals.runs_ended - run.values.back());
 }
 
+void abandon(Operation& operation) {
+  operation.abandoned = true;
+  operation.request.range.bytes = operation.issued_bytes;
+}
+
+const Failure kWithdrawn = explain(Operation{.syndrome = Syndrome::kWithdrawn});
+
 }  // namespace
 
 OperationId Schedule::submit(Request request) {
-  if (request.kind == Kind::kAbort) make_way_for_abort();
-  Operations& list = request.kind == Kind::kAbort       ? urgent_
-                     : request.kind == Kind::kInterrupt ? waiting_
-                                                        : queued_;
-  list.push_back({.id = next_id_, .request = std::move(request)});
-  return next_id_++;
+  Operation operation{.id = next_id_++, .request = std::move(request)};
+  const Kind kind = operation.request.kind;
+  if (kind == Kind::kAbort) {
+    latest_abort_ = operation.id;
+    make_way_for_abort();
+  }
+  if (const std::optional<Spoilage::Cause> cause = spoilage_.screen(operation.request)) {
+    fail_for(operation, *cause);
+  } else {
+    (kind == Kind::kAbort       ? urgent_
+     : kind == Kind::kInterrupt ? waiting_
+                                : queued_)
+        .push_back(std::move(operation));
+  }
+  return next_id_ - 1;
 }
 
 void Schedule::make_way_for_abort() {
-  const Failure cause(Error::kCancelled, "the slot was reset before this operation began");
-  for (auto at = queued_.begin(); at != queued_.end();) {
-    if (at->request.is_transfer()) {
-      ++at;
-      continue;
+  for (Operation& operation : active_) {
+    if (!operation.request.is_transfer() && (operation.after_run || is_chained(operation))) {
+      withdraw(operation);
     }
-    if (at->request.kind == Kind::kRun) fail_readers(*at, cause);
-    complete(*at, cause);
-    at = queued_.erase(at);
   }
+  std::vector<OperationId> commands;
+  for (const Operation& operation : queued_) {
+    if (!operation.request.is_transfer()) commands.push_back(operation.id);
+  }
+  for (const OperationId id : commands) withdraw(id);
 }
 
-bool Schedule::may_begin(const Operation& operation) const {
-  return active_.size() < kMaxActive &&
-         std::ranges::none_of(
-             active_,
-             [&](const Operation& other) { return must_wait(operation.request, other.request); });
+bool Schedule::must_wait(const Request& later, const Request& earlier) const {
+  if (!later.is_transfer()) {
+    // The node orders commands after writes and after each other, but it keeps no track of reads.
+    // It reports only the latest run's fault, so no run may end before that report is here.
+    return earlier.kind == Kind::kRead || (is_idma_ && earlier.kind == Kind::kWrite) ||
+           (later.is_chained() &&
+            (reconfigures(earlier) || (chain_failure_ && earlier.is_chained())));
+  }
+  if (earlier.is_chained()) return later.region == Region::kMemory && uses(earlier, later.range);
+  if (!earlier.is_transfer()) return true;
+  return (later.kind == Kind::kWrite || earlier.kind == Kind::kWrite) &&
+         later.region == earlier.region && later.range.overlaps(earlier.range);
 }
 
 Operation* Schedule::head() {
   if (!urgent_.empty()) return &urgent_.front();
   if (queued_.empty()) return nullptr;
   Operation& first = queued_.front();
-  return first.begun || may_begin(first) ? &first : nullptr;
+  const auto blocks = [&](const Operation& other) {
+    return must_wait(first.request, other.request);
+  };
+  return first.begun || first.abandoned ||
+                 (active_.size() < kMaxActive && std::ranges::none_of(active_, blocks))
+             ? &first
+             : nullptr;
+}
+
+Operation* Schedule::read_behind_chain() {
+  if (queued_.empty()) return nullptr;
+  Operation& first = queued_.front();
+  if (first.request.kind != Kind::kRead || first.request.region != Region::kMemory ||
+      first.issued_bytes > 0) {
+    return nullptr;
+  }
+  const auto allows = [&](const Operation& other) {
+    return is_chained(other) || !must_wait(first.request, other.request);
+  };
+  return std::ranges::all_of(active_, allows) ? &first : nullptr;
+}
+
+void Schedule::set_conditions(Operation& command) const {
+  const Request& request = command.request;
+  command.fresh = std::ranges::none_of(active_, is_chained);
+  // A copy may go on beside a run that doesn't use its memory.
+  command.after_run =
+      request.kind == Kind::kRun || request.kind == Kind::kReconfigure ||
+      std::ranges::any_of(active_, [&](const Operation& other) {
+        return other.request.kind == Kind::kRun && share_memory(request, other.request);
+      });
 }
 
 void Schedule::advance() {
@@ -85,6 +135,10 @@ bool Schedule::is_over(const Operation& operation, uint64_t replied) const {
   if (operation.request.is_transfer()) return operation.packets_pending == 0;
   if (operation.msn >= replied) return false;
   if (reconfigures(operation.request)) return signals_executed_ > operation.msn;
+  // A skipped command's cause may be a run's fault, which only the event that follows tells.
+  if (operation.syndrome == Syndrome::kSkipped && !chain_failure_) {
+    return signals_executed_ > operation.msn;
+  }
   return operation.request.kind != Kind::kRun || operation.syndrome != Syndrome::kOk ||
          runs_ended_since(operation, signals_) >= 0;
 }
@@ -106,27 +160,55 @@ void Schedule::sweep(uint64_t replied) {
       continue;
     }
     std::optional<Failure> failure = outcome(*at);
-    if (failure && at->request.kind == Kind::kRun && !at->abandoned) fail_readers(*at, *failure);
     // The old kernel's interrupts must not wake someone who waits for the new one.
     if (!failure && reconfigures(at->request)) interrupts_taken_ = signals_.interrupts;
-    complete(*at, std::move(failure));
+    if (!failure || !is_chained(*at)) {
+      complete(*at, std::move(failure));
+    } else if (at->syndrome == Syndrome::kSkipped && chain_failure_) {
+      fail_dependents(*at, *chain_failure_);
+      fail_for(*at, *chain_failure_);
+    } else {
+      chain_failure_ = {at->id, *failure};
+      fail_dependents(*at, *chain_failure_);
+      complete(*at, std::move(failure));
+    }
     at = active_.erase(at);
   }
+  if (chain_failure_ && std::ranges::none_of(active_, is_chained)) chain_failure_.reset();
   serve_waiting();
 }
 
-void Schedule::fail_readers(const Operation& run, const Failure& cause) {
-  // They were queued for the run's result, and would get stale bytes instead.
-  queued_.remove_if([&](Operation& operation) {
-    if (operation.id < run.id || operation.request.kind != Kind::kRead ||
-        !touches(run.request, operation.request)) {
-      return false;
+Schedule::Operations::iterator Schedule::drop(Operations::iterator queued) {
+  if (queued->issued_bytes == 0) return queued_.erase(queued);
+  abandon(*queued);
+  return std::next(queued);
+}
+
+void Schedule::fail_dependents(const Operation& failed, const Spoilage::Cause& cause) {
+  if (failed.abandoned) return;  // Cancelling did this, and what came later knows of it.
+  // Whoever asked for an abort knows that it stops the runs before it.
+  const bool was_aborted = failed.id < latest_abort_ && cause.failure.code() == Error::kCancelled;
+  const OperationId informed_from = was_aborted ? latest_abort_ : next_id_;
+  Spoilage spoiled;
+  spoiled.add(failed.request, cause);
+  for (auto at = queued_.begin(); at != queued_.end() && at->id < informed_from;) {
+    if (at->id > failed.id && spoiled.screen(at->request)) {
+      fail_for(*at, cause);
+      at = drop(at);
+    } else {
+      ++at;
     }
-    complete(operation, Failure(cause.code(), std::string("nothing was read, because the run "
-                                                          "before the read failed: ") +
-                                                  cause.what()));
-    return true;
-  });
+  }
+  if (!was_aborted) spoilage_.merge(spoiled);
+}
+
+void Schedule::fail_for(Operation& operation, const Spoilage::Cause& cause) {
+  const std::string what = operation.request.kind == Kind::kRead ? "read" : "done";
+  complete(operation,
+           Failure(cause.failure.code(),
+                   "nothing was " + what +
+                       ", because an earlier run or copy failed: " + cause.failure.what()),
+           cause.operation);
 }
 
 void Schedule::serve_waiting() {
@@ -147,31 +229,56 @@ void Schedule::take_signals(const Signals& signals, uint64_t executed) {
   signals_executed_ = executed;
 }
 
-void Schedule::complete(Operation& operation, std::optional<Failure> failure) {
+void Schedule::complete(Operation& operation, std::optional<Failure> failure,
+                        OperationId first_failure) {
   if (operation.abandoned) return;
-  completions_.push_back({operation.id, std::move(operation.values), std::move(failure)});
+  completions_.push_back({operation.id, std::move(operation.values), std::move(failure),
+                          operation.syndrome, first_failure ? first_failure : operation.id});
 }
 
 bool Schedule::has_begun(OperationId id) const {
-  return std::ranges::none_of(std::array{&urgent_, &queued_, &waiting_}, [&](const auto* list) {
-    const auto found = std::ranges::find(*list, id, &Operation::id);
-    return found != list->end() && !found->begun;
-  });
+  const auto found = std::ranges::find(queued_, id, &Operation::id);
+  return found == queued_.end() || found->begun;
 }
 
-bool Schedule::cancel(OperationId id) {
+void Schedule::withdraw(Operation& active) {
+  if (!std::exchange(active.withdrawn, true)) withdrawn_.push_back(active.id);
+}
+
+void Schedule::withdraw(OperationId id) {
+  if (const auto sent = std::ranges::find(active_, id, &Operation::id); sent != active_.end()) {
+    return withdraw(*sent);
+  }
+  const auto queued = std::ranges::find(queued_, id, &Operation::id);
+  if (queued == queued_.end()) return;
+  fail_dependents(*queued, {id, kWithdrawn});
+  complete(*queued, kWithdrawn);
+  queued_.erase(queued);
+}
+
+const Operation* Schedule::take_withdrawn() {
+  while (!withdrawn_.empty()) {
+    const auto found = std::ranges::find(active_, withdrawn_.back(), &Operation::id);
+    withdrawn_.pop_back();
+    if (found != active_.end()) return &*found;
+  }
+  return nullptr;
+}
+
+void Schedule::cancel(OperationId id) {
   for (Operations* list : {&urgent_, &queued_, &waiting_, &active_}) {
     const auto found = std::ranges::find(*list, id, &Operation::id);
     if (found == list->end()) continue;
-    if (!found->begun) {
+    fail_dependents(*found, {id, kWithdrawn});
+    acknowledge(id);
+    if (list == &active_) return abandon(*found);
+    if (list == &queued_) {
+      drop(found);
+    } else {
       list->erase(found);
-      return false;
     }
-    found->abandoned = true;
-    found->request.range.bytes = found->issued_bytes;
-    break;
+    return;
   }
-  return true;
 }
 
 void Schedule::fail_all(const Failure& cause) {

@@ -4,17 +4,26 @@
 #include <deque>
 #include <list>
 
-#include "protocol/operation.hpp"
 #include "protocol/slot.hpp"
+#include "protocol/spoilage.hpp"
 
 namespace isof {
 
 class Schedule {
  public:
+  // An iDMA node doesn't order commands after writes, so then the schedule must.
+  explicit Schedule(bool is_idma) : is_idma_(is_idma) {}
+
   OperationId submit(Request request);
 
   // The operation to send next, or more of; null if it must wait for an earlier one.
   Operation* head();
+
+  // The next operation, if it is a read that waits only for runs and copies.
+  Operation* read_behind_chain();
+
+  // Decides what the node must wait for before it runs this command.
+  void set_conditions(Operation& command) const;
 
   // The head has been handed to its lane in full.
   void advance();
@@ -27,9 +36,15 @@ class Schedule {
   const Signals& signals() const { return signals_; }
 
   // Drops the operation without a completion, and never touches its host memory again.
-  // Returns whether it had begun, and so may have taken effect.
-  bool cancel(OperationId id);
+  void cancel(OperationId id);
   bool has_begun(OperationId id) const;
+
+  // Makes a run or copy fail, unless it is past that. The node must be told of those sent to it.
+  void withdraw(OperationId id);
+  const Operation* take_withdrawn();
+
+  // The user knows of the failure, and may now read what the operation left behind.
+  void acknowledge(OperationId failed) { spoilage_.forget(failed); }
 
   // The lanes must not be used afterwards.
   void fail_all(const Failure& cause);
@@ -42,19 +57,28 @@ class Schedule {
  private:
   using Operations = std::list<Operation>;
 
-  bool may_begin(const Operation& operation) const;
+  bool must_wait(const Request& later, const Request& earlier) const;
   bool is_over(const Operation& operation, uint64_t replied) const;
   std::optional<Failure> outcome(const Operation& operation) const;
-  void complete(Operation& operation, std::optional<Failure> failure);
-  void fail_readers(const Operation& run, const Failure& cause);
+  void complete(Operation& operation, std::optional<Failure> failure,
+                OperationId first_failure = 0);
+  void fail_for(Operation& operation, const Spoilage::Cause& cause);
+  Operations::iterator drop(Operations::iterator queued);
+  void fail_dependents(const Operation& failed, const Spoilage::Cause& cause);
+  void withdraw(Operation& active);
   void make_way_for_abort();
   void serve_waiting();
 
+  bool is_idma_;
   Operations urgent_, queued_;  // Only the first of `queued_` can have begun.
   Operations active_;           // Sent in full, in that order.
   Operations waiting_;          // For interrupts.
+  std::vector<OperationId> withdrawn_;
   std::deque<Completion> completions_;
-  OperationId next_id_ = 1;
+  OperationId next_id_ = 1, latest_abort_ = 0;
+  Spoilage spoilage_;
+  // After a failure the node skips the rest of the chain, so nothing more may join it.
+  std::optional<Spoilage::Cause> chain_failure_;
   Signals signals_;
   uint64_t signals_executed_ = 0;
   uint32_t interrupts_taken_ = 0;

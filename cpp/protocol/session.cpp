@@ -9,6 +9,8 @@ Key Session::key(Purpose purpose, Direction direction, uint32_t generation) cons
                                  .direction = direction,
                                  .version = connect.version,
                                  .mode = connect.mode,
+                                 .protocol = connect.protocol,
+                                 .credential = connect.credential,
                                  .slot = asked ? connect.slot : accept.slot,
                                  .epoch = asked ? connect.epoch : accept.epoch,
                                  .generation = generation,

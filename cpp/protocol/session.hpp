@@ -12,6 +12,8 @@ struct Session {
   Connect connect;
   Accept accept;
 
+  bool is_idma() const { return connect.protocol == Protocol::kIdma; }
+
   Key key(Purpose purpose, Direction direction, uint32_t generation = 0) const;
 
   // The MAC that ends the CONNECT frame (to the node) or the ACCEPT frame (from it).

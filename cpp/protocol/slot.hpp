@@ -1,6 +1,9 @@
-// What the node's engine needs from a slot, whatever the slot holds.
+// What a connection can reach on a node: a slot, a granted range of one, or the admin's registers.
 #pragma once
 
+#include <optional>
+
+#include "protocol/range.hpp"
 #include "wire/layout.hpp"
 
 namespace isof {
@@ -24,18 +27,28 @@ class Slot {
   virtual ~Slot() = default;
 
   virtual State state() const = 0;
-  virtual void begin_lease() = 0;
-  virtual void end_lease() = 0;
+  virtual void begin_lease() {}
+  virtual void end_lease() {}
 
-  // Empty if the region doesn't allow the access.
-  virtual MutableBytes region(Region region, Access access) = 0;
+  // Null if the range doesn't allow the access. `is_bulk` says that much more will follow.
+  virtual uint8_t* locate(Region region, Access access, const Range& range, bool is_bulk) = 0;
 
   // After kPending, the engine repeats the same step until it gives something else.
   virtual Syndrome read_register(uint32_t offset, uint32_t& value) = 0;
   virtual Syndrome write_register(uint32_t offset, uint32_t value) = 0;
 
-  virtual bool run_in_progress() const = 0;
-  virtual Signals signals() const = 0;
+  // Gives up the pending step, if that can be done.
+  virtual bool abandon_step() { return false; }
+
+  // The hop to blame for the step that has just failed.
+  virtual std::optional<Route> culprit() const { return std::nullopt; }
+
+  virtual bool run_in_progress() const { return false; }
+  virtual Signals signals() const { return {}; }
 };
+
+inline uint8_t* locate_in(MutableBytes bytes, const Range& range) {
+  return range.fits_in(bytes.size()) ? bytes.data() + range.address : nullptr;
+}
 
 }  // namespace isof

@@ -23,6 +23,14 @@ uint32_t TransferLane::cost(uint32_t bytes) {
   return std::max(bytes, kMinPayloadBytes);
 }
 
+uint64_t TransferLane::cut(Operation& operation, uint32_t bytes, size_t ahead) {
+  const uint64_t psn = flight_.next() + ahead;
+  piece(psn) = {&operation, bytes ? operation.issued_bytes : 0, bytes};
+  operation.issued_bytes += bytes;
+  ++operation.packets_pending;
+  return psn;
+}
+
 bool TransferLane::send_probe(Time now, Outbox& out) {
   const std::optional<uint64_t> psn = flight_.take_probe(now, link_.probe_timeout());
   if (!psn) return false;
@@ -66,10 +74,7 @@ bool TransferLane::transmit(Operation* current, Time now, Outbox& out) {
     const auto bytes = uint32_t(std::min<uint64_t>(current->unissued_bytes(), payload_bytes));
     if (spent + cost(bytes) > allowed) break;
     spent += cost(bytes);
-    chosen_.push_back(flight_.next() + added);
-    piece(chosen_.back()) = {current, current->issued_bytes, bytes};
-    current->issued_bytes += bytes;
-    ++current->packets_pending;
+    chosen_.push_back(cut(*current, bytes, added));
   }
   if (chosen_.empty()) return send_probe(now, out);
   send(chosen_, false, now, out);

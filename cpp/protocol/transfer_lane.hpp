@@ -14,6 +14,8 @@ class TransferLane {
   bool transmit(Operation* current, Time now, Outbox& out);
   Time deadline() const;
 
+  void forget_path() { congestion_.forget_path(); }
+
   const Flight& flight() const { return flight_; }
   size_t window_bytes() const { return congestion_.window(); }
 
@@ -24,8 +26,7 @@ class TransferLane {
     uint32_t bytes;
 
     uint64_t address() const { return operation->request.range.address + offset; }
-    // Too large to be of use in a processor's cache.
-    bool is_bulk() const { return operation->request.range.bytes >= 2 << 20; }
+    bool is_bulk() const { return operation->request.is_bulk(); }
     uint8_t* host() const { return operation->request.host + offset; }
   };
 
@@ -36,6 +37,8 @@ class TransferLane {
   virtual void send(std::span<const uint64_t> psns, bool is_probe, Time now, Outbox& out) = 0;
 
   Piece& piece(uint64_t psn) { return pieces_[flight_.index(psn)]; }
+  // Gives the operation's next bytes the PSN that is `ahead` past the flight's next.
+  uint64_t cut(Operation& operation, uint32_t bytes, size_t ahead);
   void deliver(uint64_t psn, uint64_t echo, Time now);
   void answered(const Feedback& feedback, uint64_t psn, Time now);
   static uint32_t cost(uint32_t bytes);
@@ -59,6 +62,9 @@ class WriteLane final : public TransferLane {
   explicit WriteLane(Link& link);
   void handle_ack(const Frame& frame, Time arrived, Time now);
 
+  // Keeps the operation open until the node has answered an empty write. The flight must have room.
+  void confirm(Operation& operation, Time now, Outbox& out);
+
  private:
   void send(std::span<const uint64_t> psns, bool is_probe, Time now, Outbox& out) override;
 
@@ -70,8 +76,17 @@ class ReadLane final : public TransferLane {
   ReadLane(Link& link, size_t receive_buffer_bytes);
   void handle_response(const Frame& frame, const Datagram& datagram, Time now);
 
+  // Asks for the operation's first bytes to be sent once the commands below `msn`, and the run that
+  // they started, are over. That saves the round trip after the run's event.
+  void ask_early(Operation& operation, uint64_t msn, Time now, Outbox& out);
+
+  // The early read is due, so what hasn't arrived must be asked for again.
+  void release_early();
+
  private:
   void send(std::span<const uint64_t> psns, bool is_probe, Time now, Outbox& out) override;
+
+  bool has_early_ = false;
 };
 
 }  // namespace isof

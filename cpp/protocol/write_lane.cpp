@@ -26,7 +26,7 @@ void WriteLane::send(std::span<const uint64_t> psns, bool is_probe, Time now, Ou
         out, now,
         {.opcode = Opcode::kWrite,
          .resend = is_probe,
-         .reply_wanted = &psn == &psns.back(),
+         .reply_wanted = &psn == &psns.back() || link_.is_idma(),
          .bulk = data.is_bulk(),
          .psn = uint32_t(psn)},
         Reth{data.address(), link_.r_key(data.operation->request.region), uint32_t(payload.size())},
@@ -35,13 +35,20 @@ void WriteLane::send(std::span<const uint64_t> psns, bool is_probe, Time now, Ou
   }
 }
 
+void WriteLane::confirm(Operation& operation, Time now, Outbox& out) {
+  const uint64_t psn = cut(operation, 0, 0);
+  send({&psn, 1}, false, now, out);
+}
+
 void WriteLane::handle_ack(const Frame& frame, Time arrived, Time now) {
   const auto ack = frame.header<Ack>();
   const uint64_t first_missing = widen<24>(frame.bth.psn, flight_.base());
   if (first_missing > flight_.next()) return;
   const Feedback feedback = link_.take_echo(ack.echo, ack.delay_us, arrived, now);
   const bool had_packets = flight_.bytes() > 0;
-  while (flight_.base() < first_missing) deliver(flight_.base(), feedback.number, now);
+  // An iDMA node remembers no other write than the one that its bitmap acknowledges.
+  while (!link_.is_idma() && flight_.base() < first_missing)
+    deliver(flight_.base(), feedback.number, now);
   for (size_t at = 0; at + 4 <= frame.payload.size(); at += 4) {
     for (auto bits = load_word<uint32_t>(&frame.payload[at]); bits != 0; bits &= bits - 1) {
       const uint64_t psn = first_missing + 8 * at + uint64_t(std::countr_zero(bits));
@@ -50,7 +57,7 @@ void WriteLane::handle_ack(const Frame& frame, Time arrived, Time now) {
   }
   if (const auto new_marks = int32_t(ack.ecn_marks - ecn_marks_); new_marks > 0) {
     congestion_.marked(size_t(new_marks) * link_.limits().payload_bytes);
-    ecn_marks_ = ack.ecn_marks;
+    if (!link_.is_idma()) ecn_marks_ = ack.ecn_marks;
   }
   if (had_packets) answered(feedback, 0, now);
 }

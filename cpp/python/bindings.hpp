@@ -1,8 +1,9 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/tuple.h>
 
-#include "crypto/aes.hpp"
+#include "protocol/datagram.hpp"
 
 namespace isof {
 
@@ -10,7 +11,11 @@ namespace nb = nanobind;
 
 using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
 
-Key key_from(const nb::bytes& bytes);
+Block block_from(const nb::bytes& bytes);
+
+// A 16-byte address, a port and an interface, as `isof._address.Endpoint` has them.
+using Endpoint = std::tuple<nb::bytes, uint32_t, uint32_t>;
+Path path_from(const Endpoint& endpoint);
 
 void bind_host(nb::module_& module);
 void bind_node(nb::module_& module);

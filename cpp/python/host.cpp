@@ -16,6 +16,8 @@ using Kind = Request::Kind;
 // An offset, and the value to write there or None to read.
 using Accesses = std::vector<std::pair<uint32_t, std::optional<uint32_t>>>;
 
+using Ranges = std::vector<std::pair<uint64_t, uint64_t>>;
+
 void check_signals() {
   const nb::gil_scoped_acquire gil;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
@@ -40,14 +42,14 @@ Request transfer(Kind kind, uint8_t region, uint64_t address, nb::handle memory)
   return request;
 }
 
-Request command(Kind kind, const Accesses& accesses,
-                const std::vector<std::pair<uint64_t, uint64_t>>& buffers) {
+Request command(Kind kind, const Accesses& accesses, const Ranges& inputs, const Ranges& outputs) {
   Request request{.kind = kind};
   for (const auto& [offset, value] : accesses) {
     request.steps.push_back(
         {value ? StepKind::kWrite : StepKind::kRead, offset, value.value_or(0)});
   }
-  for (const auto& [address, bytes] : buffers) request.buffers.push_back({address, bytes});
+  for (const auto& [address, bytes] : inputs) request.inputs.push_back({address, bytes});
+  for (const auto& [address, bytes] : outputs) request.outputs.push_back({address, bytes});
   return request;
 }
 
@@ -59,18 +61,19 @@ struct PythonClient {
   std::unique_ptr<Client> client;
 };
 
-nb::dict discover(const std::string& name, const std::string& host, uint16_t port) {
+nb::dict discover(const std::string& name, const Endpoint& endpoint) {
+  const DialOptions options{name, {path_from(endpoint)}};
   std::optional<Line> line;
   {
     const nb::gil_scoped_release released;
-    line.emplace(DialOptions{name, host, port}, check_signals);
+    line.emplace(options, check_signals);
   }
-  const Info& info = line->dialer.info();
+  const Info& info = line->dialer().info();
   nb::dict facts;
   facts["node"] = info.node;
   facts["boot"] = info.boot;
   facts["kind"] = int(info.kind);
-  facts["version"] = info.newest_version;
+  facts["newest_version"] = info.newest_version;
   facts["capabilities"] = info.capabilities;
   facts["slots"] = info.slots;
   facts["free_slots"] = info.free_slots;
@@ -81,9 +84,12 @@ nb::dict discover(const std::string& name, const std::string& host, uint16_t por
 
 nb::dict facts(const PythonClient& self) {
   const Line& line = self.client->line();
-  const Session& session = line.dialer.session();
+  const Session& session = line.dialer().session();
   nb::dict facts;
   facts["node"] = session.node;
+  facts["boot"] = session.connect.boot;
+  facts["epoch"] = session.accept.epoch;
+  facts["virtual_id"] = session.accept.virtual_id;
   facts["slot"] = session.accept.slot;
   facts["kind"] = int(session.accept.kind);
   facts["memory_bytes"] = session.accept.memory_bytes;
@@ -107,26 +113,41 @@ nb::dict counters(PythonClient& self) {
   counters["bytes_received"] = now.counters.bytes_received;
   counters["retransmits"] = now.counters.retransmits;
   counters["probes"] = now.counters.probes;
+  counters["migrations"] = now.counters.migrations;
   counters["round_trip_ns"] = now.round_trip.count();
   counters["window_bytes"] = now.write_window_bytes;
   counters["read_window_bytes"] = now.read_window_bytes;
   return counters;
 }
 
-// For each completion: its id, and its failure's code and message, or 0 and nothing.
-std::vector<std::tuple<OperationId, int, std::string>> collect(PythonClient& self, double seconds) {
-  std::vector<std::tuple<OperationId, int, std::string>> outcomes;
-  for (const Completion& done : self.client->collect(from_seconds(seconds))) {
-    outcomes.emplace_back(done.id, done.failure ? int(done.failure->code()) : 0,
-                          done.failure ? done.failure->what() : "");
-  }
-  return outcomes;
+void connect(PythonClient* self, const std::string& name, const std::vector<Endpoint>& endpoints,
+             const nb::bytes& key, uint8_t credential, uint8_t mode, uint8_t protocol,
+             uint32_t slot) {
+  DialOptions options{
+      name, {}, block_from(key), Mode(mode), Protocol(protocol), Credential(credential), slot};
+  for (const Endpoint& endpoint : endpoints) options.paths.push_back(path_from(endpoint));
+  const nb::gil_scoped_release released;
+  new (self) PythonClient{std::make_unique<Client>(options, check_signals)};
+}
+
+void bind_completion(nb::module_& module) {
+  nb::class_<Completion>(module, "Completion")
+      .def_ro("id", &Completion::id)
+      .def_ro("values", &Completion::values)
+      .def_ro("first_failure", &Completion::first_failure)
+      .def_prop_ro("syndrome", [](const Completion& self) { return int(self.syndrome); })
+      .def_prop_ro("failure",
+                   [](const Completion& self) -> std::optional<std::pair<int, std::string>> {
+                     if (!self.failure) return std::nullopt;
+                     return std::pair(int(self.failure->code()), std::string(self.failure->what()));
+                   });
 }
 
 }  // namespace
 
 void bind_host(nb::module_& module) {
   module.def("discover", discover);
+  bind_completion(module);
 
   nb::enum_<Kind>(module, "Kind")
       .value("WRITE", Kind::kWrite)
@@ -134,23 +155,18 @@ void bind_host(nb::module_& module) {
       .value("COMMAND", Kind::kCommand)
       .value("POST", Kind::kPost)
       .value("RUN", Kind::kRun)
+      .value("COPY", Kind::kCopy)
       .value("RECONFIGURE", Kind::kReconfigure)
       .value("ABORT", Kind::kAbort)
       .value("INTERRUPT", Kind::kInterrupt);
 
   nb::class_<Request>(module, "Request");
   module.def("transfer", transfer, nb::keep_alive<0, 4>());
-  module.def("command", command, "kind"_a, "accesses"_a, "buffers"_a = nb::tuple());
+  module.def("command", command, "kind"_a, "accesses"_a, "inputs"_a = nb::tuple(),
+             "outputs"_a = nb::tuple());
 
   nb::class_<PythonClient>(module, "Client")
-      .def("__init__",
-           [](PythonClient* self, const std::string& name, const std::string& host, uint16_t port,
-              const nb::bytes& key, bool plain, uint32_t slot) {
-             const DialOptions options{
-                 name, host, port, key_from(key), plain ? Mode::kPlain : Mode::kSealed, slot};
-             const nb::gil_scoped_release released;
-             new (self) PythonClient{std::make_unique<Client>(options, check_signals)};
-           })
+      .def("__init__", connect)
       .def(
           "execute",
           [](PythonClient& self, const Request& request, std::optional<double> seconds) {
@@ -180,7 +196,21 @@ void bind_host(nb::module_& module) {
             return self.client->cancel(id, even_if_begun);
           },
           ReleaseGil())
-      .def("collect", collect, ReleaseGil())
+      .def(
+          "withdraw", [](PythonClient& self, OperationId id) { self.client->withdraw(id); },
+          ReleaseGil())
+      .def(
+          "acknowledge", [](PythonClient& self, OperationId id) { self.client->acknowledge(id); },
+          ReleaseGil())
+      .def(
+          "use_local_memory", [](PythonClient& self, int fd) { self.client->use_local_memory(fd); },
+          ReleaseGil())
+      .def(
+          "collect",
+          [](PythonClient& self, double seconds) {
+            return self.client->collect(from_seconds(seconds));
+          },
+          ReleaseGil())
       .def(
           "close", [](PythonClient& self) { self.client->close(); }, ReleaseGil())
       .def("is_faulted",

@@ -1,5 +1,6 @@
 #include <openssl/crypto.h>
 
+#include "crypto/aes.hpp"
 #include "crypto/crc32c.hpp"
 #include "io/udp_socket.hpp"
 #include "protocol/failure.hpp"
@@ -21,24 +22,35 @@ void translate(const std::exception_ptr& thrown, void*) {
   }
 }
 
+nb::bytes derive(const nb::bytes& parent, const nb::bytes& context) {
+  const Key key =
+      derive_key(block_from(parent), {static_cast<const uint8_t*>(context.data()), context.size()});
+  return nb::bytes(key.data(), key.size());
+}
+
 nb::dict host_features() {
-  const UdpSocket socket = UdpSocket::bound_to(parse_address("127.0.0.1", 0));
+  const UdpSocket socket = UdpSocket::bound_to({.remote = mapped({htonl(INADDR_LOOPBACK)})});
   nb::dict features;
   features["openssl"] = OpenSSL_version(OPENSSL_VERSION);
   features["crc32c"] = crc32c_methods().front().name;
   features["gso"] = socket.has_gso();
   features["gro"] = socket.has_gro();
-  features["receive_buffer_bytes"] = socket.receive_buffer_bytes();
+  features["receive_buffer_bytes"] = granted_receive_bytes(socket.fd());
   return features;
 }
 
 }  // namespace
 
-Key key_from(const nb::bytes& bytes) {
-  Key key;
-  if (bytes.size() != key.size()) throw Failure(Error::kArgument, "a key has 16 bytes");
-  std::memcpy(key.data(), bytes.data(), key.size());
-  return key;
+Block block_from(const nb::bytes& bytes) {
+  Block block;
+  if (bytes.size() != block.size()) throw nb::value_error("expected 16 bytes");
+  std::memcpy(block.data(), bytes.data(), block.size());
+  return block;
+}
+
+Path path_from(const Endpoint& endpoint) {
+  const auto& [address, port, interface] = endpoint;
+  return {.remote = block_from(address), .interface = interface, .port = port};
 }
 
 }  // namespace isof
@@ -48,6 +60,7 @@ NB_MODULE(_core, module) {
   nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(isof::translate);
   module.def("host_features", isof::host_features);
+  module.def("derive_key", isof::derive);
   isof::bind_host(module);
   isof::bind_node(module);
 }

@@ -31,6 +31,8 @@ void bind_node(nb::module_& module) {
              new (self) PythonMemory{std::make_shared<SharedMemory>(bytes)};
            })
       .def("fileno", [](const PythonMemory& self) { return self.memory ? self.memory->fd() : -1; })
+      .def(
+          "discard", [](PythonMemory& self) { self.memory->discard(); }, ReleaseGil())
       .def("close", [](PythonMemory& self) { self.memory.reset(); }, ReleaseGil());
 
   nb::enum_<Chore::Kind>(module, "ChoreKind")
@@ -45,24 +47,30 @@ void bind_node(nb::module_& module) {
 
   nb::class_<PythonServer>(module, "Server")
       .def("__init__",
-           [](PythonServer* self, const std::string& host, uint16_t port, const nb::bytes& key,
-              uint64_t node, uint64_t memory_bytes, size_t slots, bool allows_plain,
-              const std::string& catalog) {
-             new (self) PythonServer{std::make_unique<Server>(Server::Options{
-                 host, port, key_from(key), node, memory_bytes, slots, allows_plain, catalog})};
+           [](PythonServer* self, const Endpoint& local, const nb::bytes& key, uint64_t node,
+              uint64_t memory_bytes, size_t slots, bool allows_plain, const std::string& catalog) {
+             new (self) PythonServer{std::make_unique<Server>(
+                 Server::Options{path_from(local), block_from(key), node, memory_bytes, slots,
+                                 allows_plain, catalog})};
            })
       .def("port", [](const PythonServer& self) { return self.server->port(); })
       .def(
           "next_chore",
           [](PythonServer& self, size_t slot) { return self.server->next_chore(slot); },
           ReleaseGil())
+      .def("finish_scrub",
+           [](PythonServer& self, size_t index, const PythonMemory& memory,
+              const PythonMemory& upload, const nb::bytes& host, const nb::bytes& door,
+              const nb::bytes& token) {
+             const LocalTicket ticket{block_from(host), block_from(door), block_from(token)};
+             const nb::gil_scoped_release released;
+             self.server->update(index, [&](NativeSlot& slot) {
+               slot.finish_scrub(memory.memory, upload.memory, ticket);
+             });
+           })
       .def(
-          "finish_scrub",
-          [](PythonServer& self, size_t index, const PythonMemory& memory,
-             const PythonMemory& upload) {
-            self.server->update(
-                index, [&](NativeSlot& slot) { slot.finish_scrub(memory.memory, upload.memory); });
-          },
+          "add_ethernet",
+          [](PythonServer& self, uint32_t interface) { self.server->add_ethernet(interface); },
           ReleaseGil())
       .def(
           "finish_load",

@@ -155,14 +155,23 @@ TEST(a_failed_run_fails_what_was_queued_for_it_and_nothing_before) {
     const OperationId skipped = pair.requester.submit(run(range, 20));
     const OperationId read = pair.requester.submit(transfer(Kind::kRead, 0, pair.data));
     pair.requester.submit(reset(Kind::kReconfigure));
-    const OperationId after = pair.requester.submit(run(range, 0));
+    const OperationId elsewhere = pair.requester.submit(run({range.end(), 1}, 0));
     CHECK(!pair.host.await(good).failure);
     CHECK(failed_with(pair.host.await(bad), Error::kKernel, "reported a failure"));
-    CHECK(failed_with(pair.host.await(skipped), Error::kKernel, "failed earlier"));
+    CHECK(failed_with(pair.host.await(skipped), Error::kKernel, "nothing was done"));
     CHECK(failed_with(pair.host.await(read), Error::kKernel, "nothing was read"));
-    CHECK(!pair.host.await(after).failure);
-    CHECK(pair.node->slots[0].memory[0] == 3);
+    CHECK(!pair.host.await(elsewhere).failure);
+    CHECK(pair.node->slots[0].memory[0] == 2);
   }
+}
+
+TEST(what_a_failed_run_left_can_be_read_once_the_failure_is_known) {
+  Pair pair;
+  const Request read = transfer(Kind::kRead, 0, pair.data);
+  const Completion failed = pair.host.execute(run({0, 1}, 20, true));
+  CHECK(failed_with(pair.host.execute(read), Error::kKernel, "nothing was read"));
+  pair.requester.acknowledge(failed.id);
+  CHECK(!pair.host.execute(read).failure && pair.data[0] == 1);
 }
 
 TEST(an_abort_gets_past_a_full_queue_behind_an_endless_run) {

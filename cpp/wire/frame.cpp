@@ -10,6 +10,8 @@ bool handshake_fits(Opcode opcode, size_t bytes) {
     case Opcode::kHello:
     case Opcode::kInfo:
       return bytes >= kInfoFrameBytes;
+    case Opcode::kNotice:
+      return bytes == kInfoFrameBytes;
     case Opcode::kConnect:
       return bytes == kConnectFrameBytes;
     case Opcode::kAccept:
@@ -35,6 +37,8 @@ bool payload_fits(const Frame& frame) {
     case Opcode::kEvent:
       return bytes >= EventCounters::kBytes;
     case Opcode::kRead:
+      return bytes == 0 || bytes == sizeof(uint32_t);
+    case Opcode::kChallenge:
     case Opcode::kKeepAlive:
     case Opcode::kClose:
       return bytes == 0;

@@ -17,12 +17,14 @@ inline constexpr size_t kAcceptFrameBytes = Bth::kBytes + Accept::kBytes + kTagB
 static_assert(kInfoFrameBytes <= kConnectFrameBytes, "a refusal is no longer than its question");
 
 // What a path must carry besides the payload, even if the connection is plain and direct.
-inline constexpr size_t kOverheadBytes = kRoutingHeaderBytes + kHeaderBytes + kTagBytes;
+inline constexpr size_t kOverheadBytes = RoutingHeader::kBytes + kHeaderBytes + kTagBytes;
 
 constexpr size_t payload_that_fits(size_t datagram_bytes) {
   if (datagram_bytes < kOverheadBytes) return 0;
   return (datagram_bytes - kOverheadBytes) / kPayloadAlignment * kPayloadAlignment;
 }
+
+inline bool needs_seal(const Step& step) { return step.offset >= uint32_t(ShellRegister::kSend); }
 
 struct Frame {
   Bth bth;

@@ -1,8 +1,10 @@
 """FPGAs on the network: lease one and use it as if it were plugged in."""
 
+from ._device.admin import NodeAdmin, administer
 from ._device.buffer import Buffer
 from ._device.device import Device
-from ._device.direct import NodeInfo, discover, open
+from ._device.direct import open
+from ._device.discovery import NodeInfo, discover, scan
 from ._device.futures import Future
 from ._device.kernel import Kernel
 from ._errors import (
@@ -20,6 +22,7 @@ from ._errors import (
     ListenError,
     OutOfMemoryError,
     PoolError,
+    PrivilegeError,
     ProtocolError,
     RestartedError,
     UnreachableError,
@@ -48,15 +51,19 @@ __all__ = [
     "KeyFileError",
     "LeaseEndedError",
     "ListenError",
+    "NodeAdmin",
     "NodeInfo",
     "OutOfMemoryError",
     "Pool",
     "PoolError",
+    "PrivilegeError",
     "ProtocolError",
     "RestartedError",
     "UnreachableError",
+    "administer",
     "connect",
     "discover",
     "embedded",
     "open",
+    "scan",
 ]

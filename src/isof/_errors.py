@@ -61,6 +61,10 @@ class ListenError(IsofError):
     """A node can't listen on its address."""
 
 
+class PrivilegeError(IsofError, PermissionError):
+    """Raw Ethernet needs a right that this process lacks."""
+
+
 class ProtocolError(IsofError):
     """The node speaks another version of the protocol, or breaks it."""
 

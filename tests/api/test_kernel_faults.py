@@ -81,7 +81,7 @@ def test_what_was_queued_behind_a_fault_fails_too(target, action):
         read = trial.tally.read_async()
     assert good.exception(PATIENCE_S) is None
     assert "partly written" in str(bad.exception(PATIENCE_S))
-    assert "the kernel failed earlier" in str(later.exception(PATIENCE_S))
+    assert "an earlier run or copy failed" in str(later.exception(PATIENCE_S))
     assert "nothing was read" in str(read.exception(PATIENCE_S))
     assert trial.tally.read() == 1
 

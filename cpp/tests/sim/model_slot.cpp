@@ -2,8 +2,8 @@
 
 namespace isof::sim {
 
-MutableBytes ModelSlot::region(Region region, Access) {
-  return region == Region::kMemory ? MutableBytes(memory) : MutableBytes();
+uint8_t* ModelSlot::locate(Region region, Access, const Range& range, bool) {
+  return region == Region::kMemory ? locate_in(memory, range) : nullptr;
 }
 
 Syndrome ModelSlot::read_register(uint32_t offset, uint32_t& value) {

@@ -26,7 +26,7 @@ class ModelSlot final : public Slot {
   State state() const override { return state_; }
   void begin_lease() override { state_ = State::kLeased; }
   void end_lease() override { *this = ModelSlot(memory.size()); }
-  MutableBytes region(Region region, Access access) override;
+  uint8_t* locate(Region region, Access access, const Range& range, bool is_bulk) override;
   Syndrome read_register(uint32_t offset, uint32_t& value) override;
   Syndrome write_register(uint32_t offset, uint32_t value) override;
   bool run_in_progress() const override { return run_ends_at_ != kNever; }

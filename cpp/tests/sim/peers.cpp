@@ -34,29 +34,31 @@ NodeSettings node_settings(uint64_t memory_bytes) {
           .capabilities = Capability::kPlain,
           .memory_bytes = memory_bytes,
           .window_bytes = 4 << 20,
-          .max_payload_bytes = 8896};
+          .max_payload_bytes = 8896,
+          .datagram_sizes = [](const Path&) { return std::vector<size_t>{8972, 1472, 1252}; }};
 }
 
 Node::Node(Network& network, uint32_t port, const NodeSettings& settings, size_t slot_count)
     : port(port),
       slots(slot_count, ModelSlot(settings.memory_bytes)),
       network_(network),
-      listener_(settings, pointers(slots)) {
+      engine_(settings, pointers(slots)) {
   network.attach(port, this);
 }
 
 void Node::handle(const Datagram& datagram, Time now, Outbox& out) {
   for (ModelSlot& slot : slots) slot.advance(now);
-  listener_.handle(datagram, now, out);
+  engine_.handle(datagram, now, out);
 }
 
 void Node::poll(Time now, Outbox& out) {
   for (ModelSlot& slot : slots) slot.advance(now);
-  listener_.poll(now, out);
+  while (engine_.poll(now, out)) {
+  }
 }
 
 Time Node::deadline() const {
-  Time earliest = listener_.deadline();
+  Time earliest = engine_.deadline();
   for (const ModelSlot& slot : slots) earliest = std::min(earliest, slot.deadline());
   return earliest;
 }
@@ -114,7 +116,8 @@ Request run(Range range, uint32_t microseconds, bool fails) {
                     {StepKind::kWrite, ModelSlot::kRunBytes, uint32_t(range.bytes)},
                     {StepKind::kWrite, ModelSlot::kRunMicroseconds, microseconds},
                     {StepKind::kWrite, ModelSlot::kRunFails, fails}},
-          .buffers = {range}};
+          .inputs = {range},
+          .outputs = {range}};
 }
 
 Request reset(Request::Kind kind) {

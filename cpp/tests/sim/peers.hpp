@@ -2,7 +2,7 @@
 #pragma once
 
 #include "protocol/dialer.hpp"
-#include "protocol/listener.hpp"
+#include "protocol/node_engine.hpp"
 #include "protocol/requester.hpp"
 #include "tests/sim/model_slot.hpp"
 #include "tests/sim/network.hpp"
@@ -27,7 +27,7 @@ class Node final : public Peer {
 
  private:
   Network& network_;
-  Listener listener_;
+  NodeEngine engine_;
 };
 
 class Host final : public Peer {

@@ -38,7 +38,7 @@ def node(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
 
-    created = not key_file.expanduser().exists()
+    created = not key_file.exists()
     key = create_key_file(key_file) if created else read_key_file(key_file)
     with (
         suppress(KeyboardInterrupt),

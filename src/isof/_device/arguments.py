@@ -11,6 +11,7 @@ from .buffer import Buffer
 from .connection import Connection
 
 Access = tuple[int, int]
+Range = tuple[int, int]
 
 
 class Register:
@@ -47,8 +48,8 @@ class Signature:
         self._buffers = [(a, np.dtype(a.dtype)) for a in manifest.arguments if a.kind == "buffer"]
         self._scalars = [arg.name for arg in manifest.arguments if arg.kind == "scalar"]
 
-    def bind(self, values: Mapping[str, object]) -> tuple[list[Access], list[tuple[int, int]]]:
-        """The register writes for a run, and the ranges of memory that it may touch."""
+    def bind(self, values: Mapping[str, object]) -> tuple[list[Access], list[Range], list[Range]]:
+        """The register writes for a run, and the ranges of memory that it reads and writes."""
         if unknown := values.keys() - self.registers.keys():
             raise self._error(f"has no argument {min(unknown)!r}")
         buffers = [(arg, self._buffer(arg, dtype, values)) for arg, dtype in self._buffers]
@@ -61,7 +62,11 @@ class Signature:
             if arg.length:
                 _check_length(arg, buffer, int(scalars[arg.length]))  # type: ignore[call-overload]
             accesses += self.registers[arg.name].encode(buffer.address)
-        return accesses, [(buffer.address, buffer.nbytes) for _, buffer in buffers]
+        return (
+            accesses,
+            [(buffer.address, buffer.nbytes) for arg, buffer in buffers if arg.direction != "out"],
+            [(buffer.address, buffer.nbytes) for arg, buffer in buffers if arg.direction != "in"],
+        )
 
     def _buffer(self, arg: Argument, dtype: object, values: Mapping[str, object]) -> Buffer:
         if arg.name not in values:

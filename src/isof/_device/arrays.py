@@ -56,13 +56,21 @@ def fit(data: object, shape: Shape, dtype: np.dtype[Any]) -> tuple[Array, bool]:
                 f"the buffer has {size * dtype.itemsize} bytes, but the data has {array.nbytes}"
             )
         return array, array.flags.c_contiguous
-    if array.dtype != dtype and array.dtype.newbyteorder("<") != dtype:
-        raise ArgumentError(
-            f"the buffer holds {dtype}, but the array holds {array.dtype}; convert it with astype()"
-        )
-    if array.shape != shape and (array.size != size or (array.ndim > 1 and len(shape) > 1)):
-        raise ArgumentError(f"the buffer has the shape {shape}, but the array has {array.shape}")
+    check_fit(shape, dtype, array.shape, array.dtype, "array")
     return array, array.flags.c_contiguous and array.dtype == dtype
+
+
+def check_fit(
+    shape: Shape, dtype: np.dtype[Any], given: Shape, given_dtype: np.dtype[Any], role: str
+) -> None:
+    """Shapes must be equal, unless one of them is flat."""
+    if given_dtype != dtype and given_dtype.newbyteorder("<") != dtype:
+        raise ArgumentError(
+            f"the buffer holds {dtype}, but the {role} holds {given_dtype}"
+            + "; convert it with astype()" * (role == "array")
+        )
+    if given != shape and (math.prod(given) != math.prod(shape) or min(len(given), len(shape)) > 1):
+        raise ArgumentError(f"the buffer has the shape {shape}, but the {role} has {given}")
 
 
 def raw_bytes(contiguous: Array) -> Array:

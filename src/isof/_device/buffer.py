@@ -11,8 +11,9 @@ import numpy as np
 from .. import _core
 from .._errors import AccessError, ArgumentError
 from .._wire.codes import Region
-from .arrays import Array, Shape, ShapeLike, as_shape, fit, raw_bytes
+from .arrays import Array, Shape, ShapeLike, as_shape, check_fit, fit, raw_bytes
 from .connection import Connection
+from .copying import start_copy
 from .futures import Future
 
 Out = TypeVar("Out")
@@ -67,6 +68,25 @@ class Buffer:
         """Like `read`."""
         request, finish = self._read_request(out)
         return self._connection.dispatcher.start(request, finish, self, is_transfer=True)
+
+    def copy_to(self, other: "Buffer") -> None:
+        """Copy to a buffer of the same dtype and size, from node to node, past this host."""
+        future = self.copy_to_async(other)
+        try:
+            future.result()
+        finally:
+            future.cancel()
+
+    def copy_to_async(self, other: "Buffer") -> Future[None]:
+        """Like `copy_to`. The copy takes its place in the order of both devices, on their nodes."""
+        if not isinstance(other, Buffer):
+            raise ArgumentError(f"copy_to takes a buffer, not {type(other).__name__}")
+        check_fit(other.shape, other.dtype, self.shape, self.dtype, "source")
+        for buffer in (self, other):
+            buffer._check_usable_on(buffer._connection)
+        return start_copy(
+            self._connection, self.address, other._connection, other.address, self.nbytes
+        )
 
     def reshape(self, shape: ShapeLike) -> "Buffer":
         """The same memory in another shape of the same size."""

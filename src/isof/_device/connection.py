@@ -1,6 +1,7 @@
 """What a device and the objects that it hands out have in common."""
 
 import numbers
+import secrets
 import weakref
 from collections.abc import Callable
 
@@ -8,16 +9,19 @@ from .. import _core
 from .._errors import ArgumentError
 from .._wire.codes import Region
 from .allocator import Allocator
+from .dialing import Call
 from .futures import Dispatcher
 
 
 class Connection:
     """Closed when the last of them is collected, or when the program ends."""
 
-    def __init__(self, client: _core.Client, name: str, on_close: Callable[[], None]) -> None:
-        self.client = client
+    def __init__(self, call: Call, on_close: Callable[[], None]) -> None:
+        self.call = call
+        self.client = client = call.client
         self.facts = client.facts()
-        self.label = f"node {name}"
+        self.label = f"node {call.name}"
+        self.grant_secret = secrets.token_bytes(16)  # For copies to this device.
         self.allocator = Allocator(self.facts["memory_bytes"], self.label)
         self.dispatcher = Dispatcher(client)
         self.loaded: object = None  # Identifies the load that the slot's kernel came from.

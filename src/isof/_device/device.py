@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from .. import _core
 from .._keys import node_name
-from .._wire.codes import NodeKind
+from .._wire.codes import Mode, NodeKind
 from . import loading
 from .arrays import ShapeLike, as_array, as_shape, device_dtype
 from .buffer import Allocation, Buffer
@@ -28,15 +28,16 @@ class Device:
     Its operations take effect as if run in the order submitted.
     """
 
-    def __init__(self, connection: Connection, address: str, *, sealed: bool) -> None:
+    def __init__(self, connection: Connection, path: str) -> None:
         self._connection = connection
         self._loading = threading.Lock()
         self.node = node_name(connection.facts["node"])
-        self.address = address
+        self.address = connection.call.name
         self.slot = connection.facts["slot"]
         self.kind = kind_name(connection.facts["kind"])
-        self.path = "network"
-        self.sealed = sealed
+        self.path = path
+        self.protocol = connection.call.protocol.name.lower()
+        self.sealed = connection.call.mode is Mode.SEALED
         self.memory_bytes = connection.facts["memory_bytes"]
         self.mtu = connection.facts["mtu"]
         self.registers = Registers(connection)

@@ -1,79 +1,60 @@
-"""Reaching one node with no manager."""
+"""Leasing a slot of one node, with no manager."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from typing import Literal
 
-from .. import _core
-from .._address import join_address, resolve, split_address
-from .._errors import UnreachableError
-from .._keys import node_name, read_key_file
-from .._wire.codes import Capability, Limit
+from .._errors import ArgumentError, UnreachableError
+from .._keys import read_key_file
+from .._wire.codes import Credential, Limit
 from .connection import Connection
-from .device import Device, kind_name
+from .device import Device
+from .dialing import ProtocolName, dial
+from .local import share_memory
 
-T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class NodeInfo:
-    """What a node tells anyone who asks. None of it is authenticated."""
-
-    node: str
-    address: str
-    kind: str
-    version: int
-    boot: int
-    slots: int
-    free_slots: int
-    memory_bytes: int
-    plain_allowed: bool
-    mtu: int
+PathName = Literal["network", "local"]
 
 
-def _dial(address: str, attempt: Callable[[str, str, int], T]) -> tuple[str, T]:
-    """Try each of the host's addresses; `localhost` often has one that the node lacks."""
-    host, port = split_address(address)
-    name = join_address(host, port)
-    *others, last = resolve(host)
-    for numeric in others:
-        try:
-            return name, attempt(name, numeric, port)
-        except UnreachableError:
-            continue
-    return name, attempt(name, last, port)
+def open(
+    address: str,
+    *,
+    key_file: str | os.PathLike[str],
+    plain: bool = False,
+    protocol: ProtocolName | None = None,
+    path: PathName = "network",
+    fallbacks: Sequence[str] = (),
+) -> Device:
+    """Lease a free slot of the node at `HOST:PORT` or `INTERFACE/MAC` until the device is closed.
 
-
-def discover(address: str) -> NodeInfo:
-    """Ask the node at `HOST:PORT` what it is. This needs no key."""
-    name, facts = _dial(address, _core.discover)
-    return NodeInfo(
-        node=node_name(facts.pop("node")),
-        address=name,
-        kind=kind_name(facts.pop("kind")),
-        plain_allowed=bool(facts.pop("capabilities") & Capability.PLAIN),
-        **facts,
-    )
-
-
-def open(address: str, *, key_file: str | os.PathLike[str], plain: bool = False) -> Device:
-    """Lease a free slot of the node at `HOST:PORT` until the device is closed.
-
-    `plain` drops encryption, for an isolated network. The node must allow it too.
+    `plain` drops encryption, for an isolated network; the node must allow it too. `fallbacks` are
+    other addresses of the same node, to which the connection moves if its path fails.
     """
-    return open_slot(address, read_key_file(key_file).secret, plain=plain)
+    secret = read_key_file(key_file).secret
+    others = [fallbacks] if isinstance(fallbacks, str) else fallbacks
+    return open_slot([address, *others], secret, plain=plain, protocol=protocol, path=path)
 
 
 def open_slot(
-    address: str,
+    addresses: Sequence[str],
     secret: bytes,
     *,
     plain: bool,
+    protocol: ProtocolName | None,
+    path: PathName | None,
     slot: int = Limit.ANY_SLOT,
     on_close: Callable[[], None] = lambda: None,
 ) -> Device:
-    name, client = _dial(
-        address, lambda name, host, port: _core.Client(name, host, port, secret, plain, slot)
-    )
-    return Device(Connection(client, name, on_close), name, sealed=not plain)
+    """With no `path`, it takes the local one if there is one."""
+    if path not in (None, "network", "local"):
+        raise ArgumentError(f'the path is "network" or "local", not {path!r}')
+    call = dial(addresses, secret, Credential.NODE_KEY, protocol=protocol, plain=plain, slot=slot)
+    try:
+        is_local = path != "network" and share_memory(call.client)
+        if path == "local" and not is_local:
+            raise UnreachableError(
+                f'node {call.name}: it shares no memory with this host; use path="network"'
+            )
+    except BaseException:
+        call.client.close()
+        raise
+    return Device(Connection(call, on_close), "local" if is_local else "network")

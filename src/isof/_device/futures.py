@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from .. import _core
@@ -25,14 +26,18 @@ class Future(concurrent.futures.Future[T]):
         super().__init__()
         self._withdraw = withdraw
         self._owner_pid = os.getpid()
+        # Until the user has seen a failure, the device refuses to read what it left behind.
+        self._acknowledge: Callable[[], None] = lambda: None
 
     def result(self, timeout: float | None = None) -> T:
-        self._check_process()
-        return super().result(timeout)
+        self.exception(timeout)
+        return super().result()
 
     def exception(self, timeout: float | None = None) -> BaseException | None:
         self._check_process()
-        return super().exception(timeout)
+        if error := super().exception(timeout):
+            self._acknowledge()
+        return error
 
     def _check_process(self) -> None:
         if os.getpid() != self._owner_pid and not self.done():
@@ -53,8 +58,8 @@ class Future(concurrent.futures.Future[T]):
 
 @dataclass
 class _Pending:
-    future: Future[Any]
-    finish: Callable[[], object]
+    # Called under the dispatcher's lock. What it returns is called after the lock is released.
+    settle: Callable[[_core.Completion], Callable[[], None]]
     kept_alive: object
 
 
@@ -72,11 +77,32 @@ class Dispatcher:
         self, request: _core.Request, finish: Callable[[], T], owner: object, *, is_transfer: bool
     ) -> Future[T]:
         """`finish` gives the result. `owner` must not be collected before then."""
+        future: Future[T] = Future(lambda: self._cancel(operation, is_transfer))
+
+        def settle(completion: _core.Completion) -> Callable[[], None]:
+            try:
+                if completion.failure:
+                    future._acknowledge = partial(
+                        self._client.acknowledge, completion.first_failure
+                    )
+                    raise from_code(*completion.failure)
+                # `finish` may write to the caller's array, so a cancel must come before it or wait.
+                return partial(future.set_result, finish())
+            except Exception as error:
+                return partial(future.set_exception, error)
+
+        operation = self._start(request, _Pending(settle, (request, owner)))
+        return future
+
+    def watch(self, request: _core.Request, done: Callable[[_core.Completion], None]) -> int:
+        """Start an operation whose completion goes to `done`, and return its id."""
+        return self._start(request, _Pending(lambda completion: partial(done, completion), None))
+
+    def _start(self, request: _core.Request, pending: _Pending) -> int:
         with self._lock:
             operation = self._client.start(request)
             try:
-                future: Future[T] = Future(lambda: self._withdraw(operation, is_transfer))
-                self._pending[operation] = _Pending(future, finish, (request, owner))
+                self._pending[operation] = pending
             except BaseException:
                 # After Ctrl-C just here, nothing would keep the request's memory alive.
                 self._client.cancel(operation, True)
@@ -84,7 +110,7 @@ class Dispatcher:
             if not self._thread:
                 self._thread = threading.Thread(target=self._run, name="isof-futures", daemon=True)
                 self._thread.start()
-        return future
+        return operation
 
     def close(self) -> None:
         """Closes the client, which fails the unfinished futures."""
@@ -94,7 +120,7 @@ class Dispatcher:
         if thread and thread is not threading.current_thread():
             thread.join(_LINGER_S)
 
-    def _withdraw(self, operation: int, is_transfer: bool) -> bool:
+    def _cancel(self, operation: int, is_transfer: bool) -> bool:
         with self._lock:
             if operation not in self._pending:
                 return False
@@ -107,23 +133,15 @@ class Dispatcher:
         while True:
             completions = self._client.collect(_LINGER_S)
             for completion in completions:
-                self._resolve(*completion)
+                self._resolve(completion)
             with self._lock:
                 if not self._pending and (self._is_closed or not completions):
                     self._thread = None
                     return
 
-    def _resolve(self, operation: int, code: int, message: str) -> None:
-        # `finish` may write to the caller's array, so a cancel must come before it or wait.
+    def _resolve(self, completion: _core.Completion) -> None:
         with self._lock:
-            pending = self._pending.pop(operation, None)
-            if not pending:
-                return
-            try:
-                result = from_code(code, message) if code else pending.finish()
-            except Exception as error:
-                result = error
-        if isinstance(result, Exception):
-            pending.future.set_exception(result)
-        else:
-            pending.future.set_result(result)
+            pending = self._pending.pop(completion.id, None)
+            announce = pending.settle(completion) if pending else None
+        if announce:
+            announce()

@@ -8,12 +8,13 @@ from concurrent.futures import Future
 from typing import Self
 
 from .. import _core
-from .._address import join_address, resolve, split_address
+from .._address import interface_index, raw_ethernet_rights, resolve
 from .._errors import ArgumentError, IsofError, ListenError
 from .._image.image import Image, built_in_paths
 from .._image.manifest import Catalog
 from .._keys import NodeKey, node_name
 from .._sizes import format_size
+from .door import Door
 from .supervisor import Supervisor
 
 MAX_SLOTS = 64
@@ -40,9 +41,13 @@ class Node:
         memory_bytes: int | None = None,
         slots: int = 1,
         plain: bool = False,
+        ethernet: str | None = None,
         images: Sequence[Image] | None = None,
     ) -> None:
-        """`memory_bytes` is per slot. `images` replaces the built-in ones, and runs unconfined."""
+        """`memory_bytes` is per slot. `ethernet` names an interface to serve raw iDMA on, too.
+
+        `images` replaces the built-in ones, and runs unconfined.
+        """
         if not 1 <= slots <= MAX_SLOTS:
             raise ArgumentError(f"a node has 1 to {MAX_SLOTS} slots, not {slots}")
         self.memory_bytes = default_memory_bytes(slots) if memory_bytes is None else memory_bytes
@@ -51,26 +56,33 @@ class Node:
         self.slots = slots
         installed = images or [Image.read(path) for path in built_in_paths()]
         catalog = Catalog(images=tuple(image.manifest for image in installed)).model_dump_json()
-        name, port = split_address(listen)
-        host = resolve(name)[0]
+        local = resolve(listen, to_listen=True)[0]
         try:
             server = _core.Server(
-                host, port, key.secret, key.node, self.memory_bytes, slots, plain, catalog
+                local, key.secret, key.node, self.memory_bytes, slots, plain, catalog
             )
+            if ethernet:
+                with raw_ethernet_rights():
+                    server.add_ethernet(interface_index(ethernet))
+            door = Door()
             supervisors = [
-                Supervisor(server, slot, self.memory_bytes, installed) for slot in range(slots)
+                Supervisor(server, door, slot, self.memory_bytes, installed)
+                for slot in range(slots)
             ]
+        except IsofError:
+            raise
         except OSError as error:
             raise ListenError(f"can't listen on {listen}: {error.strerror}") from None
-        self.address = join_address(host, server.port())
+        self.address = str(local._replace(port=server.port()))
         self._outcomes: list[Future[None]] = [Future() for _ in supervisors]
         threads = [
             threading.Thread(target=_supervise, args=(server, *pair), name="isof-slot", daemon=True)
             for pair in zip(supervisors, self._outcomes, strict=True)
         ]
+        threads.append(threading.Thread(target=door.serve, name="isof-door", daemon=True))
         for thread in threads:
             thread.start()
-        self._close = weakref.finalize(self, _stop, server, threads, os.getpid())
+        self._close = weakref.finalize(self, _stop, server, door, threads, os.getpid())
 
     def wait(self) -> None:
         """Block until the node has stopped, and raise if a failure stopped it."""
@@ -109,10 +121,13 @@ def _supervise(server: _core.Server, supervisor: Supervisor, outcome: Future[Non
         outcome.set_result(None)
 
 
-def _stop(server: _core.Server, threads: list[threading.Thread], owner_pid: int) -> None:
+def _stop(
+    server: _core.Server, door: Door, threads: list[threading.Thread], owner_pid: int
+) -> None:
     if os.getpid() != owner_pid:
         return
     server.stop()
+    door.close()
     for thread in threads:
         if thread is not threading.current_thread():
             thread.join()

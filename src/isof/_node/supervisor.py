@@ -7,14 +7,22 @@ from .. import _core
 from .._errors import ImageError
 from .._image.container import MAX_IMAGE_BYTES
 from .._image.image import Image
+from .._local import host_identity
+from .door import Door
 from .worker import Worker
 
 
 class Supervisor:
     def __init__(
-        self, server: _core.Server, slot: int, memory_bytes: int, installed: Sequence[Image]
+        self,
+        server: _core.Server,
+        door: Door,
+        slot: int,
+        memory_bytes: int,
+        installed: Sequence[Image],
     ) -> None:
         self._server = server
+        self._door = door
         self._slot = slot
         self._memory_bytes = memory_bytes
         self._installed = installed
@@ -35,7 +43,10 @@ class Supervisor:
     def _offer_fresh_memory(self) -> None:
         self._memory = _core.SharedMemory(self._memory_bytes)
         self._upload = _core.SharedMemory(MAX_IMAGE_BYTES)
-        self._server.finish_scrub(self._slot, self._memory, self._upload)
+        self._token = self._door.offer(self._memory)
+        self._server.finish_scrub(
+            self._slot, self._memory, self._upload, host_identity(), self._door.name, self._token
+        )
 
     def _stop_worker(self) -> None:
         if self._worker:
@@ -44,6 +55,9 @@ class Supervisor:
 
     def _scrub(self) -> None:
         self._stop_worker()
+        self._door.take_back(self._token)
+        # A host that kept its mapping would otherwise keep the pages too.
+        self._memory.discard()
         self._memory.close()
         self._upload.close()
         self._offer_fresh_memory()

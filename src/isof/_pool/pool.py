@@ -10,7 +10,8 @@ import numpy as np
 
 from .._device.connection import checked_timeout
 from .._device.device import Device
-from .._device.direct import open_slot
+from .._device.dialing import ProtocolName
+from .._device.direct import PathName, open_slot
 from .._errors import ArgumentError, PoolError
 from .._keys import NodeKey
 from .._node.node import Node, default_memory_bytes
@@ -60,9 +61,16 @@ class Pool:
         node: str | None = None,
         kind: str | None = None,
         memory: int | str = 0,
+        path: PathName | None = None,
+        protocol: ProtocolName = "irdma",
     ) -> Device:
-        """Wait up to `timeout` seconds for a device with at least `memory`, such as "2GiB"."""
-        return self.lease_many(1, timeout=timeout, node=node, kind=kind, memory=memory)[0]
+        """Wait up to `timeout` seconds for a device with at least `memory`, such as "2GiB".
+
+        `path` is "local" (shared memory) or "network"; by default, the faster that there is.
+        """
+        return self.lease_many(
+            1, timeout=timeout, node=node, kind=kind, memory=memory, path=path, protocol=protocol
+        )[0]
 
     def lease_many(
         self,
@@ -72,6 +80,8 @@ class Pool:
         node: str | None = None,
         kind: str | None = None,
         memory: int | str = 0,
+        path: PathName | None = None,
+        protocol: ProtocolName = "irdma",
     ) -> Devices:
         """Like `lease`, for `count` devices: all or nothing."""
         if checked_timeout(timeout) is None:
@@ -82,7 +92,7 @@ class Pool:
         devices = Devices()
         try:
             for slot in chosen:
-                devices.append(self._open(slot))
+                devices.append(self._open(slot, path, protocol))
         except BaseException:
             for slot in chosen[len(devices) :]:
                 self._ledger.give_back(slot)
@@ -104,12 +114,18 @@ class Pool:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _open(self, slot: DeviceInfo) -> Device:
+    def _open(self, slot: DeviceInfo, path: PathName | None, protocol: ProtocolName) -> Device:
         # Through `self`, so that an open device keeps its pool from being collected.
         on_close = functools.partial(self._give_back, slot)
         secret = self._nodes[slot.node][1].secret
         device = open_slot(
-            slot.address, secret, plain=self._plain, slot=slot.slot, on_close=on_close
+            [slot.address],
+            secret,
+            plain=self._plain,
+            slot=slot.slot,
+            path=path,
+            protocol=protocol,
+            on_close=on_close,
         )
         self._open_devices.add(device)
         return device

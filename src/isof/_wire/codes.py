@@ -15,10 +15,13 @@ class Opcode(IntEnum):
     EVENT = 0xC2
     KEEP_ALIVE = 0xC3
     CLOSE = 0xC4
+    CHALLENGE = 0xC5
     HELLO = 0xE0
     INFO = 0xE1
     CONNECT = 0xE2
     ACCEPT = 0xE3
+    NOTICE = 0xE4
+    ROUTED = 0xF0
 
 
 class Syndrome(IntEnum):
@@ -30,13 +33,22 @@ class Syndrome(IntEnum):
     IMAGE_REFUSED = 0x42
     KERNEL_BUSY = 0x43
     KERNEL_FAULTED = 0x44
-    ABORTED = 0x45
+    WITHDRAWN = 0x45
+    SKIPPED = 0x46
+    NEEDS_SEAL = 0x47
+    BAD_PARAMETERS = 0x48
+    PEER_SILENT = 0x49
+    PEER_REFUSED = 0x4A
+    RELAY_SILENT = 0x4B
+    NO_ROUTE = 0x4C
+    HOP_LIMIT = 0x4D
     # The connection has ended.
     CLOSED = 0x60
     BAD_REQUEST = 0x61
     BAD_ACCESS = 0x62
     EXPIRED = 0x63
     SHUT_DOWN = 0x64
+    REVOKED = 0x65
 
 
 class Refusal(IntEnum):
@@ -47,6 +59,8 @@ class Refusal(IntEnum):
     SCRUBBING = 4
     PLAIN_NOT_ALLOWED = 5
     UNSUPPORTED = 6
+    NOT_READY = 7
+    NO_LEASE = 8
 
 
 class NodeKind(IntEnum):
@@ -62,6 +76,13 @@ class Capability(IntEnum):
 
 class Credential(IntEnum):
     NODE_KEY = 1
+    GRANT = 2
+    ADMIN = 3
+
+
+class Protocol(IntEnum):
+    IRDMA = 0
+    IDMA = 1
 
 
 class Mode(IntEnum):
@@ -78,6 +99,8 @@ class Purpose(IntEnum):
     HANDSHAKE = 1
     TRAFFIC = 2
     CHECKS = 3
+    GRANT = 4
+    NONCE = 5
 
 
 class Region(IntEnum):
@@ -87,6 +110,7 @@ class Region(IntEnum):
     UPLOAD = 1
     CATALOG = 2
     MESSAGE = 3
+    ROUTES = 4
 
 
 class StepKind(IntEnum):
@@ -109,7 +133,10 @@ class Limit(IntEnum):
     DEFAULT_PARTITION = 0xFFFF
     TAG_BYTES = 16
     CRC_BYTES = 4
-    ROUTING_HEADER_BYTES = 12
+    ETHER_TYPE = 0x88B5
+    MAX_HOPS = 16
+    MAX_ROUTES = 2048
+    NO_DELAY = 0xFFFF
     PAYLOAD_ALIGNMENT = 64
     MIN_PAYLOAD_BYTES = 512
     MAX_WINDOW_PACKETS = 4096

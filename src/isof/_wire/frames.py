@@ -22,7 +22,8 @@ BTH = Layout(
     Field("sealed", 1),
     Field("key_phase", 1),
     Field("bulk", 1),
-    reserved(4),
+    Field("idma", 1),
+    reserved(3),
     Field("psn", 24),
 )
 
@@ -42,9 +43,11 @@ COMMAND = Layout(
     reserved(8),
     Field("msn", 24),
     Field("after_run", 1),
-    Field("abort", 1),
     Field("notify", 1),
-    reserved(5),
+    Field("withdrawn", 1),
+    Field("chained", 1),
+    Field("fresh", 1),
+    reserved(3),
     *_RECEIPTS,
 )
 
@@ -57,7 +60,7 @@ REPLY = Layout(
     *_TIMING,
     Field("steps_done", 16),
     Field("silent", 8),
-    Field("deferred", 1),
+    Field("withdrawn", 1),
     reserved(23),
 )
 
@@ -73,7 +76,9 @@ EVENT = Layout(
 
 EVENT_COUNTERS = Layout("EventCounters", 8, Field("runs_ended", 32), Field("interrupts", 32))
 
-KEEP_ALIVE = Layout("KeepAlive", 16, reserved(40), *_RECEIPTS)
+KEEP_ALIVE = Layout("KeepAlive", 16, reserved(8), Field("challenge", 32), *_RECEIPTS)
+
+CHALLENGE = Layout("Challenge", 16, reserved(128))
 
 CLOSE = Layout("Close", 16, Field("syndrome", 8, codes.Syndrome), reserved(120))
 
@@ -101,7 +106,7 @@ INFO = Layout(
 
 CONNECT = Layout(
     "Connect",
-    56,
+    60,
     Field("nonce", 128),
     Field("version", 8),
     Field("credential", 8, codes.Credential),
@@ -110,12 +115,14 @@ CONNECT = Layout(
     Field("epoch", 32),
     Field("boot", 64),
     Field("counter", 64),
-    reserved(8),
+    Field("protocol", 8, codes.Protocol),
     Field("connection", 24),
     reserved(8),
     Field("first_sequence", 24),
     Field("payload_bytes", 16),
-    reserved(48),
+    reserved(16),
+    Field("source_id", 32),
+    Field("destination_id", 32),
 )
 
 ACCEPT = Layout(
@@ -132,7 +139,65 @@ ACCEPT = Layout(
     Field("kind", 8, codes.NodeKind),
     Field("command_steps", 16),
     Field("capabilities", 32),
-    reserved(32),
+    Field("virtual_id", 32),
+)
+
+ROUTING_HEADER = Layout(
+    "RoutingHeader",
+    12,
+    Field("opcode", 8, codes.Opcode),
+    Field("hop_limit", 8),
+    reserved(16),
+    Field("source_id", 32),
+    Field("destination_id", 32),
+)
+
+# A port of 0 makes the first six bytes of the address a MAC address.
+_ENDPOINT = (Field("port", 16), reserved(16), Field("address", 128))
+
+ROUTE = Layout("Route", 28, Field("destination_id", 32), Field("via_id", 32), *_ENDPOINT)
+
+# A relay's answer to a HELLO that it can't forward. The `Route` that it has follows.
+NOTICE = Layout(
+    "Notice", 20, Field("nonce", 128), Field("syndrome", 8, codes.Syndrome), reserved(24)
+)
+
+# What SEND, RECEIVE and COPY find in the parameter registers.
+TRANSFER = Layout(
+    "Transfer",
+    84,
+    Field("start", 64),
+    Field("length", 64),
+    Field("copy_to", 64),
+    Field("serial", 32),
+    Field("key", 128),
+    Field("boot", 64),
+    Field("epoch", 32),
+    Field("slot", 8),
+    Field("protocol", 8, codes.Protocol),
+    Field("mode", 8, codes.Mode),
+    reserved(8),
+    Field("virtual_id", 32),
+    *_ENDPOINT,
+)
+
+LOCAL_TICKET = Layout(
+    "LocalTicket", 48, Field("host", 128), Field("door", 128), Field("token", 128)
+)
+
+# Not sent: what a grant's key is bound to.
+GRANT_CONTEXT = Layout(
+    "GrantContext",
+    60,
+    Field("purpose", 8, codes.Purpose),
+    reserved(8),
+    *(
+        Field(f"{end}_{name}", bits)
+        for end in ("source", "destination")
+        for name, bits in (("slot", 8), ("epoch", 32), ("node", 64), ("boot", 64))
+    ),
+    Field("start", 64),
+    Field("length", 64),
 )
 
 # Not sent: the context from which both ends derive a key.
@@ -143,7 +208,9 @@ KEY_CONTEXT = Layout(
     Field("direction", 8, codes.Direction),
     Field("version", 8),
     Field("mode", 8, codes.Mode),
-    reserved(24),
+    Field("protocol", 8, codes.Protocol),
+    Field("credential", 8, codes.Credential),
+    reserved(8),
     Field("slot", 8),
     Field("epoch", 32),
     Field("generation", 32),

@@ -35,3 +35,23 @@ class Layout:
             if field.name:
                 yield offset, field
             offset += field.bits
+
+    def pack(self, **values: int) -> bytes:
+        """Fields that are left out are zero."""
+        whole = 0
+        for offset, field in self:
+            value = values.pop(field.name, 0)
+            if value >> field.bits:
+                raise ValueError(f"{self.name}.{field.name} has {field.bits} bits, unlike {value}")
+            whole |= value << (8 * self.size_bytes - offset - field.bits)
+        if values:
+            raise ValueError(f"{self.name} has no field {min(values)}")
+        return whole.to_bytes(self.size_bytes)
+
+    def unpack(self, record: bytes) -> dict[str, int]:
+        """Reads the start of `record`."""
+        whole = int.from_bytes(record[: self.size_bytes])
+        return {
+            field.name: whole >> (8 * self.size_bytes - offset - field.bits) & ~(-1 << field.bits)
+            for offset, field in self
+        }

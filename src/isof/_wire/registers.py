@@ -32,3 +32,25 @@ class ShellRegister(IntEnum):
     UPLOAD_BYTES = 0x80_0014
     CATALOG_BYTES = 0x80_0018
     MESSAGE_BYTES = 0x80_001C
+    # From here on, only a sealed command has access, even on a plain connection.
+    SEND = 0xC0_0000
+    RECEIVE = 0xC0_0004
+    COPY = 0xC0_0008
+    PARAMETERS = 0xC0_0100  # The words of a `Transfer`.
+    LOCAL_TICKET = 0xC0_0200  # The words of a `LocalTicket`.
+
+
+class GrantRegister(IntEnum):
+    """All that a node can reach on another under a grant, besides the granted range."""
+
+    BEGIN = 0x80_0000
+    END = 0x80_0004
+
+
+class AdminRegister(IntEnum):
+    """The registers of an admin's connection, which holds no slot."""
+
+    VIRTUAL_ID = 0xC0_0000
+    APPLY_ROUTES = 0xC0_0004
+    FORWARDED = 0xC0_0008
+    NOT_FORWARDED = 0xC0_000C

@@ -1,0 +1,92 @@
+#include "protocol/node_engine.hpp"
+
+#include <algorithm>
+
+namespace isof {
+
+NodeEngine::NodeEngine(NodeSettings settings, const std::vector<Slot*>& slots)
+    : settings_(std::move(settings)) {
+  for (Slot* slot : slots) {
+    shells_.emplace_back(*slot, router_, std::bind_front(&NodeEngine::dialer_settings, this));
+  }
+}
+
+Dialer::Settings NodeEngine::dialer_settings(const Transfer& transfer, const Path& path) {
+  // A node may have no entropy, but its boot and a counter never repeat.
+  const auto new_nonce = [this] {
+    return derive_key(settings_.key,
+                      {.purpose = Purpose::kNonce, .boot = settings_.boot, .counter = ++nonces_});
+  };
+  std::vector<size_t> sizes = settings_.datagram_sizes(path.next_hop());
+  // The probes measure what is left beside the routing header, which the payload allows for anyway.
+  for (size_t& bytes : sizes) bytes -= path.routed_to ? RoutingHeader::kBytes : 0;
+  const bool may_be_plain = settings_.capabilities & Capability::kPlain && !path.routed_to;
+  return {.path = path,
+          .datagram_sizes = std::move(sizes),
+          .key = transfer.key,
+          .mode = may_be_plain ? transfer.mode : Mode::kSealed,
+          .slot = transfer.slot,
+          .new_nonce = new_nonce,
+          .protocol = transfer.protocol,
+          .credential = Credential::kGrant,
+          .boot = transfer.boot,
+          .epoch = transfer.epoch,
+          .source_id = router_.own_id()};
+}
+
+bool NodeEngine::handle(const Datagram& datagram, Time now, Outbox& out) {
+  Router::Wrapper wrapped(router_, out);
+  if (!Router::is_routed(datagram.bytes)) return deliver(datagram, now, wrapped);
+  const uint64_t forwarded = router_.forwarded;
+  const std::optional<Path> path = router_.handle(datagram, out);
+  if (!path) return router_.forwarded != forwarded;
+  return deliver(
+      {datagram.bytes.subspan(RoutingHeader::kBytes), *path, datagram.arrived, datagram.ecn_marked},
+      now, wrapped);
+}
+
+bool NodeEngine::deliver(const Datagram& datagram, Time now, Outbox& out) {
+  const std::optional<Frame> frame = parse_frame(datagram.bytes);
+  if (!frame) return false;
+  switch (frame->bth.opcode) {
+    case Opcode::kHello:
+    case Opcode::kConnect:
+    case Opcode::kWrite:
+    case Opcode::kRead:
+    case Opcode::kCommand:
+      return listener_.handle(*frame, datagram, now, out);
+    case Opcode::kKeepAlive:
+      listener_.handle(*frame, datagram, now, out);
+      return false;
+    case Opcode::kClose:  // Either end sends it.
+      if (listener_.handle(*frame, datagram, now, out)) return false;
+      break;
+    default:
+      break;
+  }
+  bool is_work = false;
+  for (Shell& shell : shells_) is_work |= shell.handle(*frame, datagram, now);
+  return is_work;
+}
+
+bool NodeEngine::poll(Time now, Outbox& out) {
+  Router::Wrapper wrapped(router_, out);
+  listener_.poll(now, wrapped);
+  bool has_more = false;
+  for (Shell& shell : shells_) has_more |= shell.poll(now, wrapped);
+  return has_more;
+}
+
+Time NodeEngine::deadline() const {
+  Time earliest = listener_.deadline();
+  for (const Shell& shell : shells_) earliest = std::min(earliest, shell.deadline());
+  return earliest;
+}
+
+void NodeEngine::shut_down(Time now, Outbox& out) {
+  Router::Wrapper wrapped(router_, out);
+  listener_.shut_down(wrapped);
+  poll(now, out);
+}
+
+}  // namespace isof

@@ -1,0 +1,205 @@
+#include "protocol/shell.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace isof {
+namespace {
+
+constexpr size_t kMaxOpenCouriers = 8;
+
+// The node serves its other connections between two of these.
+constexpr uint64_t kMoveChunkBytes = 256 << 10;
+
+}  // namespace
+
+class Shell::Grant final : public Slot {
+ public:
+  explicit Grant(Shell& shell) : shell_(shell), epoch_(shell.epoch_), key_(shell.awaited()->key) {}
+
+  State state() const override {
+    return shell_.state() == State::kLeased && shell_.epoch_ == epoch_ && (!is_sending_ || step())
+               ? State::kLeased
+               : State::kFree;
+  }
+
+  void end_lease() override {
+    if (step()) finish(Syndrome::kPeerRefused);
+  }
+
+  // Addresses count from the start of the granted range.
+  uint8_t* locate(Region region, Access access, const Range& range, bool is_bulk) override {
+    if (!step() || region != Region::kMemory || access != Access::kWrite ||
+        !range.fits_in(step()->transfer.length)) {
+      return nullptr;
+    }
+    return shell_.locate(region, access, {step()->transfer.start + range.address, range.bytes},
+                         is_bulk);
+  }
+
+  Syndrome read_register(uint32_t, uint32_t&) override { return Syndrome::kBadRegister; }
+
+  Syndrome write_register(uint32_t offset, uint32_t serial) override {
+    if (GrantRegister(offset) == GrantRegister::kEnd && step()) {
+      finish(Syndrome::kOk);
+      return Syndrome::kOk;
+    }
+    if (GrantRegister(offset) != GrantRegister::kBegin || is_sending_)
+      return Syndrome::kBadRegister;
+    const Transfer* const awaited = shell_.awaited();
+    if (state() != State::kLeased || !awaited || awaited->serial != serial ||
+        !equal_in_constant_time(key_, awaited->key.data())) {
+      return Syndrome::kPending;
+    }
+    shell_.step_->sender = this;
+    is_sending_ = true;
+    return Syndrome::kOk;
+  }
+
+ private:
+  Step* step() const {
+    return is_sending_ && shell_.step_ && shell_.step_->sender == this ? &*shell_.step_ : nullptr;
+  }
+
+  void finish(Syndrome outcome) {
+    step()->outcome = outcome;
+    step()->sender = nullptr;
+    is_sending_ = false;
+    shell_.has_news_ = true;
+  }
+
+  Shell& shell_;
+  uint32_t epoch_;
+  Key key_;
+  bool is_sending_ = false;
+};
+
+void Shell::begin_lease() {
+  ++epoch_;
+  slot_.begin_lease();
+}
+
+void Shell::end_lease() {
+  for (Courier& courier : couriers_) courier.close();
+  step_.reset();
+  parameters_ = {};
+  has_news_ = true;
+  slot_.end_lease();
+}
+
+const Transfer* Shell::awaited() const {
+  return step_ && step_->kind == ShellRegister::kReceive && step_->outcome == Syndrome::kPending &&
+                 !step_->sender
+             ? &step_->transfer
+             : nullptr;
+}
+
+std::unique_ptr<Slot> Shell::grant() { return std::make_unique<Grant>(*this); }
+
+Syndrome Shell::write_register(uint32_t offset, uint32_t value) {
+  culprit_.reset();
+  if (const uint32_t at = offset - uint32_t(ShellRegister::kParameters); at < parameters_.size()) {
+    store_word(&parameters_[at], value);
+    return Syndrome::kOk;
+  }
+  const auto kind = ShellRegister(offset);
+  if (kind == ShellRegister::kSend || kind == ShellRegister::kReceive ||
+      kind == ShellRegister::kCopy) {
+    return take_step(kind);
+  }
+  return slot_.write_register(offset, value);
+}
+
+Syndrome Shell::take_step(ShellRegister kind) {
+  if (!step_) {
+    const auto transfer = Transfer::load(parameters_.data());
+    const auto fits = [&](uint64_t start) {
+      return locate(Region::kMemory, Access::kWrite, {start, transfer.length}, false);
+    };
+    if (!fits(transfer.start) || (kind == ShellRegister::kCopy && !fits(transfer.copy_to))) {
+      return Syndrome::kBadParameters;
+    }
+    step_ = Step{kind, transfer};
+    has_news_ = true;
+  }
+  const Syndrome outcome = step_->outcome;
+  if (outcome == Syndrome::kPending) return outcome;
+  culprit_ = step_->culprit;
+  step_.reset();
+  return outcome;
+}
+
+bool Shell::abandon_step() {
+  if (!step_) return slot_.abandon_step();
+  if (step_->outcome != Syndrome::kPending) return false;
+  if (step_->courier) step_->courier->close();
+  step_.reset();
+  return has_news_ = true;
+}
+
+void Shell::move_chunk(Step& step) {
+  const Transfer& transfer = step.transfer;
+  const uint64_t bytes = std::min(transfer.length - step.moved_bytes, kMoveChunkBytes);
+  // Overlapping ranges are moved from the end that the other doesn't reach.
+  const uint64_t offset = transfer.copy_to < transfer.start
+                              ? step.moved_bytes
+                              : transfer.length - step.moved_bytes - bytes;
+  std::memmove(locate(Region::kMemory, Access::kWrite, {transfer.copy_to + offset, bytes}, false),
+               locate(Region::kMemory, Access::kRead, {transfer.start + offset, bytes}, false),
+               bytes);
+  step.moved_bytes += bytes;
+  if (step.moved_bytes == transfer.length) step.outcome = Syndrome::kOk;
+  has_news_ = true;
+}
+
+void Shell::send(Step& step, Time now) {
+  const Transfer& transfer = step.transfer;
+  const Route* const route = router_.find(transfer.virtual_id);
+  const Path path =
+      route ? path_via(*route) : Path{.remote = transfer.address, .port = transfer.port};
+  auto courier = std::ranges::find_if(
+      couriers_, [&](const Courier& other) { return other.can_carry(transfer.key, path); });
+  if (courier == couriers_.end()) {
+    if (size_t(std::ranges::count_if(couriers_, &Courier::is_open)) == kMaxOpenCouriers) {
+      std::ranges::find_if(couriers_, &Courier::is_open)->close();
+    }
+    courier = couriers_.emplace(couriers_.end(), dialer_settings_(transfer, path), route, now);
+  }
+  couriers_.splice(couriers_.end(), couriers_, courier);
+  courier->begin(transfer.serial,
+                 {locate(Region::kMemory, Access::kRead, {transfer.start, transfer.length}, false),
+                  transfer.length});
+  step.courier = &*courier;
+}
+
+bool Shell::handle(const Frame& frame, const Datagram& datagram, Time now) {
+  bool is_ours = false;
+  for (Courier& courier : couriers_) {
+    if (!courier.owns(frame)) continue;
+    courier.handle(frame, datagram, now);
+    is_ours = true;
+  }
+  return is_ours;
+}
+
+bool Shell::poll(Time now, Outbox& out) {
+  Step* const step = step_ && step_->outcome == Syndrome::kPending ? &*step_ : nullptr;
+  if (step && step->kind == ShellRegister::kCopy) move_chunk(*step);
+  if (step && step->kind == ShellRegister::kSend && !step->courier) send(*step, now);
+  for (Courier& courier : couriers_) has_news_ |= courier.poll(now, out);
+  if (step && step->courier && step->courier->outcome() != Syndrome::kPending) {
+    step->outcome = step->courier->outcome();
+    step->culprit = std::exchange(step->courier, nullptr)->culprit();
+    has_news_ = true;
+  }
+  couriers_.remove_if(std::mem_fn(&Courier::is_closed));
+  return std::exchange(has_news_, false);
+}
+
+Time Shell::deadline() const {
+  Time earliest = kNever;
+  for (const Courier& courier : couriers_) earliest = std::min(earliest, courier.deadline());
+  return earliest;
+}
+
+}  // namespace isof

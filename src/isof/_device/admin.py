@@ -1,0 +1,86 @@
+"""A node's own settings, which whoever holds its key may change."""
+
+import os
+from collections.abc import Mapping
+from typing import Self
+
+from .. import _core
+from .._address import resolve
+from .._errors import ArgumentError
+from .._keys import read_key_file
+from .._wire.codes import Credential, Limit, Region
+from .._wire.frames import ROUTE
+from .._wire.registers import AdminRegister
+from .dialing import Call, ProtocolName, dial
+
+
+class NodeAdmin:
+    """From `isof.administer`. It holds no slot, and is always sealed."""
+
+    def __init__(self, call: Call) -> None:
+        self._client = call.client
+
+    @property
+    def virtual_id(self) -> int:
+        """0 until `set_routes` gives the node one."""
+        return self._client.read_register(AdminRegister.VIRTUAL_ID)
+
+    def set_routes(
+        self,
+        virtual_id: int,
+        neighbours: Mapping[int, str],
+        routes: Mapping[int, int] | None = None,
+    ) -> None:
+        """Replace the node's virtual id and forwarding table, until it restarts.
+
+        `neighbours` gives the address at which this node reaches each of them, by virtual id.
+        `routes` gives, for each node further away, the neighbour to go through.
+        """
+        next_hops = {neighbour: neighbour for neighbour in neighbours} | dict(routes or {})
+        for each in (virtual_id, *next_hops):
+            if not isinstance(each, int) or not 0 < each < 1 << 32:
+                raise ArgumentError(f"a virtual id is from 1 to 4294967295, not {each!r}")
+        if strangers := set(next_hops.values()) - set(neighbours):
+            raise ArgumentError(f"a route goes through {strangers.pop()}, which is no neighbour")
+        if len(next_hops) > Limit.MAX_ROUTES:
+            raise ArgumentError(f"a table holds {Limit.MAX_ROUTES} nodes, not {len(next_hops)}")
+        endpoints = {neighbour: resolve(address)[0] for neighbour, address in neighbours.items()}
+        table = b"".join(
+            ROUTE.pack(
+                destination_id=destination,
+                via_id=via,
+                port=endpoints[via].port,
+                address=int.from_bytes(endpoints[via].address),
+            )
+            for destination, via in next_hops.items()
+        )
+        self._client.execute(_core.transfer(_core.Kind.WRITE, Region.ROUTES, 0, table))
+        apply = [
+            (AdminRegister.VIRTUAL_ID, virtual_id),
+            (AdminRegister.APPLY_ROUTES, len(next_hops)),
+        ]
+        self._client.execute(_core.command(_core.Kind.COMMAND, apply))
+
+    def counters(self) -> dict[str, int]:
+        """The packets that the node has relayed, and those it has refused to, modulo 2**32."""
+        return {
+            register.name.lower(): self._client.read_register(register)
+            for register in (AdminRegister.FORWARDED, AdminRegister.NOT_FORWARDED)
+        }
+
+    def close(self) -> None:
+        self._client.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def administer(
+    address: str, *, key_file: str | os.PathLike[str], protocol: ProtocolName | None = None
+) -> NodeAdmin:
+    """Connect to the settings of the node at `HOST:PORT` or `INTERFACE/MAC`."""
+    secret = read_key_file(key_file).secret
+    return NodeAdmin(dial([address], secret, Credential.ADMIN, protocol=protocol))

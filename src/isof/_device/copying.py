@@ -1,0 +1,157 @@
+"""Copies from node to node: a send on one device, and its receive on the other."""
+
+import itertools
+import struct
+import threading
+from functools import partial
+
+from .. import _core
+from .._address import Endpoint
+from .._errors import CancelledError, IsofError, UnreachableError, from_code
+from .._wire.codes import Mode, Purpose, Syndrome
+from .._wire.frames import GRANT_CONTEXT, ROUTE, TRANSFER
+from .._wire.registers import ShellRegister
+from .connection import Connection
+from .futures import Future
+
+# Each half waits for the other at the head of its device's queue. If every device has its copies
+# in one common order, no two can wait for each other.
+_ordering = threading.Lock()
+_serials = itertools.count()
+
+
+def start_copy(
+    source: Connection, start: int, destination: Connection, to: int, length: int
+) -> Future[None]:
+    read, written = [(start, length)], [(to, length)]
+    if source is destination:
+        move = _steps(ShellRegister.COPY, start=start, copy_to=to, length=length)
+        halves = [(source, _core.command(_core.Kind.COPY, move, read, written))]
+    else:
+        terms = {
+            "key": _grant_key(source, destination, to, length),
+            "length": length,
+            "serial": next(_serials) % (1 << 32),
+        }
+        receive = _steps(ShellRegister.RECEIVE, start=to, **terms)
+        send = _steps(ShellRegister.SEND, start=start, **terms, **_way(source, destination))
+        halves = [
+            (destination, _core.command(_core.Kind.COPY, receive, [], written)),
+            (source, _core.command(_core.Kind.COPY, send, read, [])),
+        ]
+    return _Copy(source, destination).start(halves)
+
+
+def _steps(action: ShellRegister, **fields: int) -> list[tuple[int, int]]:
+    words = struct.iter_unpack(">I", TRANSFER.pack(**fields))
+    parameters = [(ShellRegister.PARAMETERS + 4 * at, word) for at, (word,) in enumerate(words)]
+    return [*parameters, (action, 1)]
+
+
+def _grant_key(source: Connection, destination: Connection, start: int, length: int) -> int:
+    leases = {
+        f"{end}_{name}": connection.facts[name]
+        for end, connection in (("source", source), ("destination", destination))
+        for name in ("node", "boot", "slot", "epoch")
+    }
+    context = GRANT_CONTEXT.pack(purpose=Purpose.GRANT, start=start, length=length, **leases)
+    return int.from_bytes(_core.derive_key(destination.grant_secret, context))
+
+
+def _way(source: Connection, destination: Connection) -> dict[str, int]:
+    call = destination.call
+    return {
+        **{name: destination.facts[name] for name in ("boot", "slot", "epoch", "virtual_id")},
+        "address": int.from_bytes(call.endpoint.address),
+        "port": call.endpoint.port,
+        "protocol": call.protocol,
+        "mode": Mode.PLAIN if source.call.mode is call.mode is Mode.PLAIN else Mode.SEALED,
+    }
+
+
+class _Copy:
+    """One future for both halves. When one fails, the other would wait for ever unless told."""
+
+    def __init__(self, source: Connection, destination: Connection) -> None:
+        self._source = source
+        self._destination = destination
+        self._lock = threading.Lock()
+        self._unfinished: dict[Connection, int] = {}
+        self._failed: list[tuple[Connection, _core.Completion]] = []
+        self._is_cancelled = False
+        self._future: Future[None] = Future(self._cancel)
+        self._future._acknowledge = self._acknowledge
+
+    def start(self, halves: list[tuple[Connection, _core.Request]]) -> Future[None]:
+        with _ordering, self._lock:
+            try:
+                for end, request in halves:
+                    self._unfinished[end] = end.dispatcher.watch(request, partial(self._done, end))
+            except BaseException:
+                self._is_cancelled = True
+                self._withdraw()
+                raise
+        return self._future
+
+    def _withdraw(self) -> None:
+        for end, operation in self._unfinished.items():
+            end.client.withdraw(operation)
+
+    def _cancel(self) -> bool:
+        with self._lock:
+            if self._is_cancelled or not self._unfinished:
+                return False
+            self._is_cancelled = True
+            self._withdraw()
+            return True
+
+    def _acknowledge(self) -> None:
+        for end, completion in self._failed:
+            end.client.acknowledge(completion.first_failure)
+
+    def _done(self, end: Connection, completion: _core.Completion) -> None:
+        with self._lock:
+            del self._unfinished[end]
+            if completion.failure:
+                self._failed.append((end, completion))
+                self._withdraw()
+            if self._is_cancelled:
+                self._acknowledge()
+            if self._unfinished or self._is_cancelled:
+                return
+        if not self._failed:
+            self._future.set_result(None)
+            return
+        # One half's own trouble explains more than the other's, which only saw it give up.
+        errors = [(self._explain(end, failed), failed.syndrome) for end, failed in self._failed]
+        self._future.set_exception(min(errors, key=_remoteness)[0])
+
+    def _explain(self, end: Connection, completion: _core.Completion) -> IsofError:
+        assert completion.failure
+        route = ROUTE.unpack(struct.pack(f">{len(completion.values)}I", *completion.values))
+        hop = f"node {Endpoint(route['address'].to_bytes(16), route['port'])}"
+        relay = f"the relay {hop} (virtual id {route['via_id']})"
+        problems = {
+            Syndrome.PEER_SILENT: "it doesn't answer",
+            Syndrome.RELAY_SILENT: f"{relay} doesn't answer",
+            Syndrome.NO_ROUTE: f"{relay} has no route to it",
+            Syndrome.HOP_LIMIT: f"the route runs out of hops, perhaps in a loop, at {relay}",
+        }
+        if completion.syndrome in problems:
+            return UnreachableError(
+                f"{self._destination.label} can't be reached from {self._source.label}: "
+                f"{problems[Syndrome(completion.syndrome)]}; the copy may be partly done"
+            )
+        if completion.syndrome == Syndrome.PEER_REFUSED:
+            other = self._destination if end is self._source else self._source
+            return from_code(
+                completion.failure[0],
+                f"{other.label} refused or gave up a copy with {end.label}; "
+                "its lease may have ended, and the copy may be partly done",
+            )
+        return from_code(*completion.failure)
+
+
+def _remoteness(failure: tuple[IsofError, int]) -> tuple[bool, bool]:
+    error, syndrome = failure
+    return isinstance(error, CancelledError), syndrome == Syndrome.PEER_REFUSED
