@@ -19,7 +19,7 @@ _CLONE_NEWNET = 0x40000000
 
 # UCX can't choose its TCP algorithm, and would run far slower on a host whose default is BBR.
 # A route's choice holds for every socket that doesn't make its own once connected.
-_CUBIC = ("congctl", "cubic")
+CUBIC = ("congctl", "cubic")
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,10 @@ class Namespace:
 
     def ip(self, *arguments: str) -> None:
         processes.run(["ip", "-netns", self.name, *arguments])
+
+    def set_sysctl(self, name: str, value: int) -> None:
+        with self.entered():
+            Path("/proc/sys", name).write_text(str(value))
 
     @contextmanager
     def entered(self) -> Iterator[None]:
@@ -92,14 +96,14 @@ def join(first: End, second: End, *, mtu_bytes: int) -> None:
     for near, far in ((first, second), (second, first)):
         near.namespace.ip("address", "add", f"{near.address}/24", "dev", near.interface)
         near.namespace.ip("link", "set", near.interface, "mtu", str(mtu_bytes), "up")
-        near.namespace.ip("route", "add", far.address, "dev", near.interface, *_CUBIC)
+        near.namespace.ip("route", "add", far.address, "dev", near.interface, *CUBIC)
 
 
 @contextmanager
 def loopback() -> Iterator[Link]:
     with namespace("loopback") as inside:
         end = End(inside, "lo", "127.0.0.1")
-        inside.ip("route", "replace", "local", end.address, "dev", "lo", "table", "local", *_CUBIC)
+        inside.ip("route", "replace", "local", end.address, "dev", "lo", "table", "local", *CUBIC)
         yield Link("loopback", end, end)
 
 

@@ -1,0 +1,167 @@
+"""A client and servers around a router that loses packets, is a bottleneck, or goes down.
+
+A plain veth pair carries GSO batches whole, and would lose 40 datagrams at a time. Here the ends
+cut their batches up before sending and merge them after receiving, as network cards do, so the
+router sees wire packets, of TCP and UDP alike.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from . import processes
+from .namespaces import CUBIC, End, Link, Namespace, join, namespace
+
+BOTTLENECK_GBPS = 1
+
+Direction = Literal["to server", "to client"]
+
+_BOTTLENECK = f"tbf rate {BOTTLENECK_GBPS}gbit burst 32k limit 64k"
+# With no queue in front of it, veth drops bursts by itself.
+_DEEP_QUEUE = "pfifo limit 10000"
+_NO_OFFLOADS = "tso off gso off tx-udp-segmentation off gro off"
+_CHAIN = "ip rig forward"
+_MILLION = 1_000_000
+
+
+@dataclass(frozen=True)
+class RandomLoss:
+    percent: float
+
+    @property
+    def match(self) -> str:
+        return f"numgen random mod {_MILLION} < {round(self.percent / 100 * _MILLION)}"
+
+    def __str__(self) -> str:
+        return f"{self.percent:g}% loss"
+
+
+@dataclass(frozen=True)
+class OneIn:
+    """The paper's patterns: the last of every so many packets is dropped."""
+
+    packets: int
+
+    @property
+    def percent(self) -> float:
+        return 100 / self.packets
+
+    @property
+    def match(self) -> str:
+        return f"numgen inc mod {self.packets} == {self.packets - 1}"
+
+    def __str__(self) -> str:
+        return f"1 in {self.packets}"
+
+
+Loss = RandomLoss | OneIn
+NO_LOSS = RandomLoss(0)
+
+
+class Count(NamedTuple):
+    offered: int
+    dropped: int
+
+
+class Rig:
+    """Every setting may be changed while traffic flows. `link` leads to the first server."""
+
+    def __init__(self, router: Namespace, client: End, servers: Sequence[End]) -> None:
+        self.links = [Link("MTU 1500", client, server) for server in servers]
+        self.link = self.links[0]
+        self._router = router
+        self._exits: dict[Direction, str] = {"to client": _port(0), "to server": _port(1)}
+        self._nft(
+            f"add table ip rig; add chain {_CHAIN} {{ type filter hook forward priority 0; }}"
+        )
+        self.set_loss(NO_LOSS)
+
+    def set_loss(self, loss: Loss) -> None:
+        """Lose packets in each direction of `link` by itself. This restarts `losses`."""
+        script = [f"flush chain {_CHAIN}"]
+        for direction, interface in self._exits.items():
+            rule = f"add rule {_CHAIN} oif {interface}"
+            script.append(f'{rule} counter comment "offered {direction}"')
+            if loss.percent:
+                script.append(f'{rule} {loss.match} counter drop comment "dropped {direction}"')
+        self._nft("; ".join(script))
+
+    def losses(self, direction: Direction) -> Count:
+        """The wire packets since the last `set_loss`."""
+        packets = {
+            entry["rule"]["comment"]: step["counter"]["packets"]
+            for entry in json.loads(self._nft(f"list chain {_CHAIN}"))["nftables"]
+            for step in entry.get("rule", {}).get("expr", [])
+            if "counter" in step
+        }
+        return Count(packets[f"offered {direction}"], packets.get(f"dropped {direction}", 0))
+
+    @contextmanager
+    def bottleneck(self, direction: Direction) -> Iterator[None]:
+        """Hold one direction to 1 Gbps of Ethernet frames, behind a queue of 64 KB."""
+        _set_queue(self._router, self._exits[direction], _BOTTLENECK)
+        try:
+            yield
+        finally:
+            _set_queue(self._router, self._exits[direction], _DEEP_QUEUE)
+
+    def overflows(self, direction: Direction) -> Count:
+        """The wire packets at the queue, since a bottleneck began or ended there."""
+        show = ("tc", "-json", "-statistics", "qdisc", "show", "dev", self._exits[direction])
+        queue = json.loads(processes.run(self._router.command(*show)))[0]
+        return Count(queue["packets"] + queue["drops"], queue["drops"])
+
+    @contextmanager
+    def outage(self) -> Iterator[None]:
+        """Take down the link between the router and the first server."""
+        self._router.ip("link", "set", self._exits["to server"], "down")
+        try:
+            yield
+        finally:
+            self._router.ip("link", "set", self._exits["to server"], "up")
+
+    def _nft(self, script: str) -> str:
+        # One script is one transaction, so no packet sees half of a change.
+        return processes.run(self._router.command("nft", "--json", script))
+
+
+@contextmanager
+def rig(servers: int = 1) -> Iterator[Rig]:
+    """A new rig, with no loss and no bottleneck."""
+    with ExitStack() as stack:
+        router = stack.enter_context(namespace("router"))
+        router.set_sysctl("net/ipv4/ip_forward", 1)
+        ends = [
+            _attach(stack.enter_context(namespace(role)), router, number)
+            for number, role in enumerate(["client", *["server"] * servers])
+        ]
+        yield Rig(router, ends[0], ends[1:])
+
+
+def _port(number: int) -> str:
+    return f"r{number}"
+
+
+def _attach(host: Namespace, router: Namespace, number: int) -> End:
+    # 198.18.0.0/15 is set aside for benchmarks.
+    end = End(host, "e0", f"198.18.{number}.2")
+    gateway = End(router, _port(number), f"198.18.{number}.1")
+    join(end, gateway, mtu_bytes=1500)
+    for each in (end, gateway):
+        processes.run(
+            each.namespace.command("ethtool", "-K", each.interface, *_NO_OFFLOADS.split())
+        )
+    processes.run(host.command("ethtool", "-K", end.interface, "gro", "on"))
+    _set_queue(router, gateway.interface, _DEEP_QUEUE)
+    host.ip("route", "add", "default", "via", gateway.address, *CUBIC)
+    # Otherwise a TCP connection would start from what the one before learned under other loss.
+    host.set_sysctl("net/ipv4/tcp_no_metrics_save", 1)
+    return end
+
+
+def _set_queue(router: Namespace, interface: str, queue: str) -> None:
+    processes.run(
+        router.command("tc", "qdisc", "replace", "dev", interface, "root", *queue.split())
+    )
