@@ -12,7 +12,7 @@ Layers = Sequence[tuple[str, ...]]
 PYTHON_LAYERS: Layers = (
     ("_errors",),
     ("_wire",),
-    ("_sizes",),
+    ("_sizes", "_dissector"),
     ("_core",),
     ("_address", "_local"),
     ("_keys",),
