@@ -6,6 +6,7 @@ import typer
 
 from isof._cli.bench import bench
 from isof._cli.devices import devices
+from isof._cli.dissector import dissector
 from isof._cli.doctor import doctor
 from isof._cli.node import node
 from isof._cli.output import print_line
@@ -18,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run, devices, node, bench, doctor):
+for command in (run, devices, node, bench, doctor, dissector):
     app.command()(command)
 
 
