@@ -1,1 +1,1 @@
-"""ISOF measured beside its peers. Start with `python -m benchmarks.transport --help`."""
+"""ISOF measured beside its peers. Run `python -m benchmarks.transport` or `benchmarks.fabric`."""

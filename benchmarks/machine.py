@@ -6,16 +6,18 @@ import re
 from pathlib import Path
 
 from . import sockets
-from .ucx import Ucx
+from .rounds import Settings
 
 
-def describe(ucx: Ucx | None) -> str:
+def describe(settings: Settings) -> str:
     model = re.search(r"^model name\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     parts = [
         model[1] if model else platform.machine(),
         f"{len(os.sched_getaffinity(0))} cores",
         f"Linux {platform.release()}",
         f"OpenSSL {sockets.openssl_version()}",
-        f"UCX {ucx.version()}" if ucx else "no UCX",
+        f"UCX {settings.ucx.version()}" if settings.ucx else "no UCX",
     ]
+    if settings.libfabric:
+        parts.append(f"libfabric {settings.libfabric.version()}")
     return f"Software node, no FPGA: {', '.join(parts)}."

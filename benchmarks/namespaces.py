@@ -4,12 +4,14 @@ Loopback gets a namespace too, because some peers listen on every address they c
 """
 
 import ctypes
+import json
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from . import processes
 from .errors import BenchmarkError
@@ -19,7 +21,7 @@ _CLONE_NEWNET = 0x40000000
 
 # UCX can't choose its TCP algorithm, and would run far slower on a host whose default is BBR.
 # A route's choice holds for every socket that doesn't make its own once connected.
-CUBIC = ("congctl", "cubic")
+_CUBIC = ("congctl", "cubic")
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,8 @@ class Namespace:
         """Wrap a command so that it runs in here, under the wrapper's own process id."""
         return ["ip", "netns", "exec", self.name, *command]
 
-    def ip(self, *arguments: str) -> None:
-        processes.run(["ip", "-netns", self.name, *arguments])
+    def ip(self, *arguments: str) -> str:
+        return processes.run(["ip", "-netns", self.name, *arguments])
 
     def set_sysctl(self, name: str, value: int) -> None:
         with self.entered():
@@ -57,12 +59,28 @@ class End:
     interface: str
     address: str
 
+    def traffic_bytes(self) -> int:
+        """What the interface has sent and received, headers included."""
+        counters = self._facts()["stats64"]
+        return int(counters["rx"]["bytes"] + counters["tx"]["bytes"])
+
+    def mac_address(self) -> str:
+        return str(self._facts()["address"])
+
+    def _facts(self) -> Any:
+        return json.loads(
+            self.namespace.ip("-json", "-statistics", "link", "show", self.interface)
+        )[0]
+
 
 @dataclass(frozen=True)
 class Link:
     name: str
     client: End
     server: End
+
+    def reversed(self) -> "Link":
+        return Link(self.name, self.server, self.client)
 
 
 def _switch_to(descriptor: int) -> None:
@@ -96,14 +114,14 @@ def join(first: End, second: End, *, mtu_bytes: int) -> None:
     for near, far in ((first, second), (second, first)):
         near.namespace.ip("address", "add", f"{near.address}/24", "dev", near.interface)
         near.namespace.ip("link", "set", near.interface, "mtu", str(mtu_bytes), "up")
-        near.namespace.ip("route", "add", far.address, "dev", near.interface, *CUBIC)
+        near.namespace.ip("route", "add", far.address, "dev", near.interface, *_CUBIC)
 
 
 @contextmanager
 def loopback() -> Iterator[Link]:
     with namespace("loopback") as inside:
         end = End(inside, "lo", "127.0.0.1")
-        inside.ip("route", "replace", "local", end.address, "dev", "lo", "table", "local", *CUBIC)
+        inside.ip("route", "replace", "local", end.address, "dev", "lo", "table", "local", *_CUBIC)
         yield Link("loopback", end, end)
 
 

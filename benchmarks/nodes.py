@@ -4,8 +4,9 @@ import sysconfig
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 import isof
 
@@ -16,8 +17,6 @@ from .namespaces import Link
 # The command that belongs to this interpreter, whatever sudo has done to PATH.
 ISOF = Path(sysconfig.get_path("scripts"), "isof")
 
-_MEMORY = "6GiB"
-
 
 @dataclass(frozen=True)
 class Node:
@@ -27,11 +26,19 @@ class Node:
     key_file: Path
     plain: bool
 
+    def on_ethernet(self) -> "Node":
+        """The same node by its MAC address, if it serves Ethernet and no router is between."""
+        return replace(
+            self, address=f"{self.link.client.interface}/{self.link.server.mac_address()}"
+        )
+
     @contextmanager
-    def open(self) -> Iterator[isof.Device]:
+    def open(self, protocol: Literal["irdma", "idma"] = "irdma") -> Iterator[isof.Device]:
         with (
             self.link.client.namespace.entered(),
-            isof.open(self.address, key_file=self.key_file, plain=self.plain) as device,
+            isof.open(
+                self.address, key_file=self.key_file, plain=self.plain, protocol=protocol
+            ) as device,
         ):
             if device.path != "network" or device.sealed == self.plain:
                 raise BenchmarkError(
@@ -42,12 +49,22 @@ class Node:
 
 
 @contextmanager
-def serve(link: Link, *, plain: bool = False) -> Iterator[Node]:
+def serve(
+    link: Link,
+    *,
+    plain: bool = False,
+    slots: int = 1,
+    ethernet: bool = False,
+    memory_mib: int = 6 << 10,
+) -> Iterator[Node]:
+    """`memory_mib` is shared among the slots."""
     if not ISOF.exists():
         raise BenchmarkError(f"{ISOF} is missing; install ISOF for this interpreter")
     with tempfile.TemporaryDirectory(prefix="isof-bench-") as directory:
         key_file = Path(directory, "node.key")
         options = ["--listen", f"{link.server.address}:0", "--key-file", str(key_file)]
-        options += ["--memory", _MEMORY, *(["--plain"] if plain else [])]
+        options += ["--slots", str(slots), "--memory", f"{memory_mib // slots}MiB"]
+        options += ["--plain"] if plain else []
+        options += ["--ethernet", link.server.interface] if ethernet else []
         with processes.background(link.server.namespace.command(ISOF, "node", *options)) as child:
             yield Node(link, child.pid, child.wait_until_listening(), key_file, plain)

@@ -57,6 +57,9 @@ class Child:
         except BrokenPipeError:
             raise BenchmarkError(f"`{self._name}` ended early") from None
 
+    def speaks_within(self, seconds: float) -> bool:
+        return bool(self._unread or select.select([self._output], [], [], seconds)[0])
+
     def read_line(self) -> str:
         deadline = time.monotonic() + TIMEOUT_S
         while b"\n" not in self._unread:

@@ -6,13 +6,13 @@ router sees wire packets, of TCP and UDP alike.
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from . import processes
-from .namespaces import CUBIC, End, Link, Namespace, join, namespace
+from .namespaces import End, Link, Namespace, join, namespace
 
 BOTTLENECK_GBPS = 1
 
@@ -22,7 +22,8 @@ _BOTTLENECK = f"tbf rate {BOTTLENECK_GBPS}gbit burst 32k limit 64k"
 # With no queue in front of it, veth drops bursts by itself.
 _DEEP_QUEUE = "pfifo limit 10000"
 _NO_OFFLOADS = "tso off gso off tx-udp-segmentation off gro off"
-_CHAIN = "ip rig forward"
+_LOSSES = "ip rig losses"
+_MARKS = "ip rig marks"
 _MILLION = 1_000_000
 
 
@@ -74,28 +75,31 @@ class Rig:
         self._router = router
         self._exits: dict[Direction, str] = {"to client": _port(0), "to server": _port(1)}
         self._nft(
-            f"add table ip rig; add chain {_CHAIN} {{ type filter hook forward priority 0; }}"
+            f"add table ip rig; add chain {_LOSSES} {{ type filter hook forward priority 0; }}"
         )
         self.set_loss(NO_LOSS)
 
     def set_loss(self, loss: Loss) -> None:
         """Lose packets in each direction of `link` by itself. This restarts `losses`."""
-        script = [f"flush chain {_CHAIN}"]
+        script = [f"flush chain {_LOSSES}"]
         for direction, interface in self._exits.items():
-            rule = f"add rule {_CHAIN} oif {interface}"
+            rule = f"add rule {_LOSSES} oif {interface}"
             script.append(f'{rule} counter comment "offered {direction}"')
             if loss.percent:
                 script.append(f'{rule} {loss.match} counter drop comment "dropped {direction}"')
         self._nft("; ".join(script))
 
+    @contextmanager
+    def losing(self, loss: Loss) -> Iterator[None]:
+        self.set_loss(loss)
+        try:
+            yield
+        finally:
+            self.set_loss(NO_LOSS)
+
     def losses(self, direction: Direction) -> Count:
         """The wire packets since the last `set_loss`."""
-        packets = {
-            entry["rule"]["comment"]: step["counter"]["packets"]
-            for entry in json.loads(self._nft(f"list chain {_CHAIN}"))["nftables"]
-            for step in entry.get("rule", {}).get("expr", [])
-            if "counter" in step
-        }
+        packets = self._counters(_LOSSES)
         return Count(packets[f"offered {direction}"], packets.get(f"dropped {direction}", 0))
 
     @contextmanager
@@ -114,6 +118,32 @@ class Rig:
         return Count(queue["packets"] + queue["drops"], queue["drops"])
 
     @contextmanager
+    def marking(self, direction: Direction, above_gbps: float) -> Iterator[Callable[[], int]]:
+        """Mark ECN-capable packets beyond a rate as congested, and give a count of the marks."""
+        rate = f"{round(above_gbps * 1e9 / 8)} bytes/second burst 16 kbytes"
+        self._nft(
+            f"add chain {_MARKS} {{ type filter hook forward priority 1; }}; "
+            f"add rule {_MARKS} oif {self._exits[direction]} limit rate over {rate} "
+            'ip ecn != not-ect ip ecn set ce counter comment "marked"'
+        )
+        try:
+            yield lambda: self._counters(_MARKS)["marked"]
+        finally:
+            self._nft(f"flush chain {_MARKS}")
+
+    @contextmanager
+    def default_tcp(self, algorithm: str) -> Iterator[None]:
+        """Choose the algorithm of new connections, for a peer that can't."""
+        ends = (self.link.client, self.link.server)
+        for end in ends:
+            _set_default_route(end, algorithm)
+        try:
+            yield
+        finally:
+            for end in ends:
+                _set_default_route(end, "cubic")
+
+    @contextmanager
     def outage(self) -> Iterator[None]:
         """Take down the link between the router and the first server."""
         self._router.ip("link", "set", self._exits["to server"], "down")
@@ -121,6 +151,15 @@ class Rig:
             yield
         finally:
             self._router.ip("link", "set", self._exits["to server"], "up")
+
+    def _counters(self, chain: str) -> dict[str, int]:
+        """Packets, by their rule's comment."""
+        return {
+            entry["rule"]["comment"]: step["counter"]["packets"]
+            for entry in json.loads(self._nft(f"list chain {chain}"))["nftables"]
+            for step in entry.get("rule", {}).get("expr", [])
+            if "counter" in step
+        }
 
     def _nft(self, script: str) -> str:
         # One script is one transaction, so no packet sees half of a change.
@@ -147,7 +186,7 @@ def _port(number: int) -> str:
 def _attach(host: Namespace, router: Namespace, number: int) -> End:
     # 198.18.0.0/15 is set aside for benchmarks.
     end = End(host, "e0", f"198.18.{number}.2")
-    gateway = End(router, _port(number), f"198.18.{number}.1")
+    gateway = End(router, _port(number), _gateway_of(end))
     join(end, gateway, mtu_bytes=1500)
     for each in (end, gateway):
         processes.run(
@@ -155,10 +194,18 @@ def _attach(host: Namespace, router: Namespace, number: int) -> End:
         )
     processes.run(host.command("ethtool", "-K", end.interface, "gro", "on"))
     _set_queue(router, gateway.interface, _DEEP_QUEUE)
-    host.ip("route", "add", "default", "via", gateway.address, *CUBIC)
+    _set_default_route(end, "cubic")
     # Otherwise a TCP connection would start from what the one before learned under other loss.
     host.set_sysctl("net/ipv4/tcp_no_metrics_save", 1)
     return end
+
+
+def _gateway_of(end: End) -> str:
+    return f"{end.address.rpartition('.')[0]}.1"
+
+
+def _set_default_route(end: End, algorithm: str) -> None:
+    end.namespace.ip("route", "replace", "default", "via", _gateway_of(end), "congctl", algorithm)
 
 
 def _set_queue(router: Namespace, interface: str, queue: str) -> None:

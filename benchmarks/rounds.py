@@ -4,8 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
+from .libfabric import Libfabric
 from .ucx import Ucx
 
+Name = TypeVar("Name")
 Sample = TypeVar("Sample")
 
 
@@ -14,19 +16,17 @@ class Settings:
     """What the command line chose, for every row."""
 
     quick: bool
+    rounds: int
     ucx: Ucx | None
-
-    @property
-    def rounds(self) -> int:
-        return 3 if self.quick else 7
+    libfabric: Libfabric | None = None
 
 
 def alternate(
-    contenders: Mapping[str, Callable[[], Sample]], rounds: int
-) -> dict[str, list[Sample]]:
+    contenders: Mapping[Name, Callable[[], Sample]], rounds: int
+) -> dict[Name, list[Sample]]:
     """Sample each contender once per round. The order rotates, so that none is always first."""
     names = list(contenders)
-    samples: dict[str, list[Sample]] = {name: [] for name in names}
+    samples: dict[Name, list[Sample]] = {name: [] for name in names}
     for number in range(rounds):
         first = number % len(names)
         for name in names[first:] + names[:first]:

@@ -1,27 +1,26 @@
 // The plain-socket peers: one TCP stream, TLS 1.3 over it, and a busy-polled UDP round trip.
 //
-//   sockets tcp|tls serve   HOST 0    SIZE_BYTES ALGORITHM
-//   sockets tcp|tls connect HOST PORT SIZE_BYTES ALGORITHM
+//   sockets tcp|tls serve   HOST 0    SIZE_BYTES ALGORITHM COUNT RTO_MIN_US
+//   sockets tcp|tls connect HOST PORT SIZE_BYTES ALGORITHM COUNT RTO_MIN_US
 //   sockets udp     serve   HOST 0    SIZE_BYTES
 //   sockets udp     connect HOST PORT SIZE_BYTES COUNT
 //   sockets openssl-version
 //
-// A server prints "listening on HOST:PORT" and serves one client. A stream client makes one
-// transfer per line of standard input, so that its buffers stay warm between rounds, and prints
-// the seconds that it took. The UDP client prints its median round trip in seconds.
+// A server prints "listening on HOST:PORT" and serves one client. A stream client makes COUNT
+// transfers per line of standard input, so that its buffers stay warm between rounds. It prints
+// "started" as the first begins, and the seconds of each once all are checked. An RTO_MIN_US of 0
+// keeps the kernel's. The UDP client prints its median round trip in seconds.
 
 #include <arpa/inet.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <chrono>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -31,44 +30,20 @@
 #include <string>
 #include <vector>
 
-namespace {
+#include "peer.hpp"
 
-using Clock = std::chrono::steady_clock;
+namespace {
 
 // TLS records hold 16 KB, and a system call for each would cost as much as the cipher.
 constexpr size_t kTlsBatchBytes = 256 << 10;
 // Ends a spinning process whose partner is gone.
 constexpr unsigned kSpinLimitSeconds = 60;
-
-void Require(bool ok, const char* what) {
-  if (ok) return;
-  std::fprintf(stderr, "sockets: %s failed (last system error: %s)\n", what, std::strerror(errno));
-  ERR_print_errors_fp(stderr);
-  std::exit(1);
-}
-
-double SecondsSince(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
+// TCP_RTO_MIN_US, which headers before Linux 6.15 lack.
+constexpr int kTcpRtoMinUs = 45;
 
 void Report(double seconds) {
   std::printf("%.9f\n", seconds);
   std::fflush(stdout);
-}
-
-// Advised to use huge pages, as NumPy does for large arrays, and then touched.
-std::span<uint64_t> WarmBuffer(size_t size_bytes) {
-  void* data =
-      mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  Require(data != MAP_FAILED, "mmap");
-  madvise(data, size_bytes, MADV_HUGEPAGE);
-  std::memset(data, 0xff, size_bytes);
-  return {static_cast<uint64_t*>(data), size_bytes / sizeof(uint64_t)};
-}
-
-// No two words of a transfer are equal, and every byte differs from the transfer before.
-uint64_t Pattern(size_t index, uint8_t generation) {
-  return (index * 0x9e3779b97f4a7c15) ^ (generation * uint64_t{0x0101010101010101});
 }
 
 int Bind(int type, sockaddr_in address) {
@@ -78,8 +53,7 @@ int Bind(int type, sockaddr_in address) {
   Require(bind(fd, generic, length) == 0, "bind");
   Require(type != SOCK_STREAM || listen(fd, 1) == 0, "listen");
   Require(getsockname(fd, generic, &length) == 0, "getsockname");
-  std::printf("listening on %s:%u\n", inet_ntoa(address.sin_addr), ntohs(address.sin_port));
-  std::fflush(stdout);
+  Announce(address);
   return fd;
 }
 
@@ -99,12 +73,15 @@ unsigned SharedKey(unsigned char* key) {
 // A connected TCP socket, with or without TLS. It lasts as long as the process.
 class Stream {
  public:
-  Stream(int fd, const std::string& algorithm) : fd_(fd) {
+  Stream(int fd, const std::string& algorithm, int rto_min_us) : fd_(fd) {
     const int on = 1;
     Require(setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0, "TCP_NODELAY");
     // Set once connected, because connecting applies the route's choice.
     Require(setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, algorithm.data(), algorithm.size()) == 0,
             "TCP_CONGESTION");
+    Require(!rto_min_us ||
+                setsockopt(fd, IPPROTO_TCP, kTcpRtoMinUs, &rto_min_us, sizeof rto_min_us) == 0,
+            "TCP_RTO_MIN_US");
   }
 
   void StartTls(bool serving) {
@@ -163,29 +140,33 @@ class Stream {
   SSL* tls_ = nullptr;
 };
 
-// Answers each transfer twice: at once, which stops the sender's clock, and then with the verdict.
-void ReceiveTransfers(Stream& stream, std::span<uint64_t> buffer) {
-  for (uint8_t generation = 1; stream.Receive(buffer.data(), buffer.size_bytes()); ++generation) {
+// Answers each transfer at once, which stops the sender's clock. The verdict follows only the last
+// of a batch: a second packet in flight would help TCP to notice the loss of the first.
+void ReceiveTransfers(Stream& stream, std::span<uint64_t> buffer, size_t count) {
+  uint8_t intact = 1;
+  for (size_t number = 1; stream.Receive(buffer.data(), buffer.size_bytes()); ++number) {
     const uint8_t arrived = 1;
     stream.Send(&arrived, 1);
-    uint64_t wrong = 0;
-    for (size_t i = 0; i < buffer.size(); ++i) wrong |= buffer[i] ^ Pattern(i, generation);
-    const uint8_t intact = wrong == 0;
-    stream.Send(&intact, 1);
+    intact &= HoldsPattern(buffer, number);
+    if (number % count == 0) stream.Send(&intact, 1);
   }
 }
 
-void SendTransfers(Stream& stream, std::span<uint64_t> buffer) {
+void SendTransfers(Stream& stream, std::span<uint64_t> buffer, size_t count) {
   std::string line;
-  for (uint8_t generation = 1; std::getline(std::cin, line); ++generation) {
-    for (size_t i = 0; i < buffer.size(); ++i) buffer[i] = Pattern(i, generation);
+  for (size_t number = 1; std::getline(std::cin, line);) {
     uint8_t answer = 0;
-    const auto start = Clock::now();
-    stream.Send(buffer.data(), buffer.size_bytes());
-    Require(stream.Receive(&answer, 1), "receive");
-    const double seconds = SecondsSince(start);
+    std::vector<double> seconds;
+    while (seconds.size() < count) {
+      FillWithPattern(buffer, number++);
+      if (seconds.empty()) std::cout << "started" << std::endl;
+      const auto start = Clock::now();
+      stream.Send(buffer.data(), buffer.size_bytes());
+      Require(stream.Receive(&answer, 1), "receive");
+      seconds.push_back(SecondsSince(start));
+    }
     Require(stream.Receive(&answer, 1) && answer == 1, "the byte-for-byte check");
-    Report(seconds);
+    std::ranges::for_each(seconds, Report);
   }
 }
 
@@ -234,6 +215,7 @@ void Ping(int fd, size_t size_bytes, size_t count) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  std::atexit([] { ERR_print_errors_fp(stderr); });
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   const std::string protocol = arguments.at(0);
   if (protocol == "openssl-version") {
@@ -241,10 +223,7 @@ int main(int argc, char** argv) {
     return 0;
   }
   const bool serving = arguments.at(1) == "serve";
-  sockaddr_in address{};
-  address.sin_family = AF_INET;
-  Require(inet_pton(AF_INET, arguments.at(2).c_str(), &address.sin_addr) == 1, "reading HOST");
-  address.sin_port = htons(std::stoi(arguments.at(3)));
+  const sockaddr_in address = ParseAddress(arguments.at(2), arguments.at(3));
   const size_t size_bytes = std::stoull(arguments.at(4));
 
   if (protocol == "udp") {
@@ -257,11 +236,12 @@ int main(int argc, char** argv) {
   const std::span<uint64_t> buffer = WarmBuffer(size_bytes);
   const int fd = serving ? accept(Bind(SOCK_STREAM, address), nullptr, nullptr)
                          : Connect(SOCK_STREAM, address);
-  Stream stream(fd, arguments.at(5));
+  const size_t count = std::stoull(arguments.at(6));
+  Stream stream(fd, arguments.at(5), std::stoi(arguments.at(7)));
   if (protocol == "tls") stream.StartTls(serving);
   if (serving) {
-    ReceiveTransfers(stream, buffer);
+    ReceiveTransfers(stream, buffer, count);
   } else {
-    SendTransfers(stream, buffer);
+    SendTransfers(stream, buffer, count);
   }
 }

@@ -1,30 +1,21 @@
 """The TCP, TLS and UDP peers: builds `sockets.cpp` and runs it across a link."""
 
-import functools
-import os
-import shlex
-from collections.abc import Callable, Iterator
+import re
+import socket
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from . import processes
-from .namespaces import Link
-from .processes import Command
+from . import processes, programs
+from .namespaces import End, Link
+from .processes import Child, Command
 
-_SOURCE = Path(__file__).resolve().with_suffix(".cpp")
-_PROGRAM = _SOURCE.parents[1] / "build" / "benchmarks" / "sockets"
+_TCP_RTO_MIN_US = 45
 
 
-@functools.cache
 def _program() -> Path:
-    if not _PROGRAM.exists() or _PROGRAM.stat().st_mtime < _SOURCE.stat().st_mtime:
-        _PROGRAM.parent.mkdir(parents=True, exist_ok=True)
-        compiler = shlex.split(os.environ.get("CXX", "c++"))
-        processes.run(
-            [*compiler, "-std=c++20", "-O3", _SOURCE, "-o", _PROGRAM, "-lssl", "-lcrypto"]
-        )
-    return _PROGRAM
+    return programs.built("sockets", "-lssl", "-lcrypto")
 
 
 def openssl_version() -> str:
@@ -42,25 +33,62 @@ def _serving(link: Link, protocol: str, *options: str) -> Iterator[Command]:
         yield link.client.namespace.command(_program(), protocol, "connect", host, port, *options)
 
 
+class Stream:
+    """Both ends sleep between transfers, so they take no time from the other contenders."""
+
+    def __init__(self, client: Child, count: int) -> None:
+        self._client = client
+        self._count = count
+
+    def start(self) -> None:
+        """Return as the first transfer begins."""
+        self._client.write_line("go")
+        self._client.read_line()
+
+    def ends_within(self, seconds: float) -> bool:
+        return self._client.speaks_within(seconds)
+
+    def finish(self) -> list[float]:
+        """Wait until the transfers are over and checked, and return the seconds of each."""
+        return [float(self._client.read_line()) for _ in range(self._count)]
+
+    def transfers_s(self) -> list[float]:
+        self.start()
+        return self.finish()
+
+
 @contextmanager
 def stream(
-    link: Link, protocol: Literal["tcp", "tls"], size_bytes: int, *, algorithm: str = "cubic"
-) -> Iterator[Callable[[], float]]:
-    """Open one stream, and give a function that returns the seconds of one checked transfer.
+    link: Link,
+    protocol: Literal["tcp", "tls"],
+    size_bytes: int,
+    *,
+    algorithm: str = "cubic",
+    count: int = 1,
+    rto_min_us: int = 0,
+) -> Iterator[Stream]:
+    """Open one stream, which makes `count` transfers each time that it is started."""
+    options = map(str, (size_bytes, algorithm, count, rto_min_us))
+    with _serving(link, protocol, *options) as connect, processes.background(connect) as client:
+        opened = Stream(client, count)
+        opened.transfers_s()  # Lets the kernel grow the socket buffers.
+        yield opened
 
-    Both ends sleep between transfers, so they take no time from the other contenders.
-    """
-    with (
-        _serving(link, protocol, str(size_bytes), algorithm) as connect,
-        processes.background(connect) as client,
-    ):
 
-        def transfer() -> float:
-            client.write_line("go")
-            return float(client.read_line())
+def allows_rto_min(rto_min_us: int) -> bool:
+    """The option needs Linux 6.15, and refuses less than two ticks of the kernel's clock."""
+    with socket.socket() as trial:
+        try:
+            trial.setsockopt(socket.IPPROTO_TCP, _TCP_RTO_MIN_US, rto_min_us)
+        except OSError:
+            return False
+    return True
 
-        transfer()  # Lets the kernel grow the socket buffers.
-        yield transfer
+
+def tcp_received_bytes(end: End) -> int:
+    """The payload that the open TCP sockets there have received in order, each byte once."""
+    listing = processes.run(end.namespace.command("ss", "-Htin"))
+    return sum(map(int, re.findall(r"\bbytes_received:(\d+)", listing)))
 
 
 def udp_round_trip_s(link: Link, size_bytes: int, count: int) -> float:

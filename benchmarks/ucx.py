@@ -13,6 +13,8 @@ import csv
 import re
 import shutil
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -24,6 +26,7 @@ from .processes import Command
 
 _PORT = "13337"
 _START_TIMEOUT_S = 20
+_MORE_THAN_ENOUGH = 1000
 _TUNING = ("UCX_TLS=tcp", "UCX_TCP_TX_SEG_SIZE=256k", "UCX_TCP_RX_SEG_SIZE=256k")
 
 # ucx_perftest never writes its source buffer, so it would send the kernel's one page of zeros
@@ -64,16 +67,28 @@ class Ucx:
         options = f"-t ucp_get -s {size_bytes} -n {count} -w {count} -O 1"
         return self._measure(link, options, ())["50.0_percentile_lat"] / 1e6
 
-    def _measure(self, link: Link, options: str, settings: tuple[str, ...]) -> dict[str, float]:
+    @contextmanager
+    def putting(self, link: Link, size_bytes: int) -> Iterator[None]:
+        """Put one buffer after another for the length of the block."""
+        options = f"-t ucp_put_bw -s {size_bytes} -n {_MORE_THAN_ENOUGH} -w 0"
+        with self._serving(link, options, _REAL_BUFFERS) as client, processes.background(client):
+            yield
+
+    @contextmanager
+    def _serving(self, link: Link, options: str, settings: tuple[str, ...]) -> Iterator[Command]:
+        """Start a server, and give the command of a client for it."""
+
         def command(end: End) -> Command:
             environment = (*_TUNING, *settings, f"UCX_NET_DEVICES={end.interface}")
             return end.namespace.command("env", *environment, self.perftest, "-p", _PORT)
 
         with processes.background(command(link.server)):
             _wait_until_listening(link.server)
-            output = processes.run(
-                [*command(link.client), link.server.address, *options.split(), "-f", "-v"]
-            )
+            yield [*command(link.client), link.server.address, *options.split(), "-f", "-v"]
+
+    def _measure(self, link: Link, options: str, settings: tuple[str, ...]) -> dict[str, float]:
+        with self._serving(link, options, settings) as client:
+            output = processes.run(client)
         # UCX logs to standard output too, and starts those lines with a bracket.
         lines = [line for line in output.splitlines() if not line.startswith("[")]
         try:

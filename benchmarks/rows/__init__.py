@@ -1,1 +1,1 @@
-"""The measurements. Each takes a link and the settings, and returns its lines of the table."""
+"""The measurements. Each takes a network and the settings, and returns its lines of the table."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .. import nodes, sockets
 from ..namespaces import Link
 from ..payload import Payload
-from ..results import MB, Figure, Result
+from ..results import MB, Figure, Result, gbps
 from ..rounds import Settings, alternate
 
 _SIZE_BYTES = 256 * MB
@@ -70,16 +70,16 @@ def _compare(
         turns = [turn for own in alternate(contenders, settings.rounds).values() for turn in own]
         details = {"counters": device.counters()}
 
-    def gbps(name: str) -> list[float]:
-        return [_SIZE_BYTES * 8 / turn[name] / 1e9 for turn in turns if name in turn]
+    def speeds(name: str) -> list[float]:
+        return [gbps(_SIZE_BYTES, turn[name]) for turn in turns if name in turn]
 
     return [
         Result(
             f"256 MB {operation}, {'plain' if plain else 'sealed'}, {link.name}",
-            Figure(gbps(operation), "Gbps"),
+            Figure(speeds(operation), "Gbps"),
             "≥",
             least_ratio,
-            Figure(gbps(peer), "Gbps", peer),
+            Figure(speeds(peer), "Gbps", peer),
             details,
         )
         for operation, peer, least_ratio in targets
@@ -92,8 +92,8 @@ def _peer(
     """One turn of the named peer, or None if it is not installed."""
     if name in ("TCP cubic", "TLS 1.3"):
         stream = sockets.stream(link, "tcp" if name == "TCP cubic" else "tls", _SIZE_BYTES)
-        transfer = stack.enter_context(stream)
-        return lambda: {name: statistics.mean(transfer() for _ in range(_TRANSFERS))}
+        opened = stack.enter_context(stream)
+        return lambda: {name: statistics.mean(opened.transfers_s()[0] for _ in range(_TRANSFERS))}
     if (ucx := settings.ucx) is None:
         return None
     return lambda: {

@@ -2,20 +2,20 @@
 
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from .. import nodes, sockets
 from ..namespaces import Link
-from ..results import Figure, Result
+from ..results import Result, microseconds
 from ..rounds import Settings, alternate
 
 # The most that ucx_perftest takes its median over.
 _CALLS = 2048
 # The first argument's register: unlike the control register, a read doesn't change it.
-_REGISTER = 0x10
+REGISTER = 0x10
 _REGISTER_BYTES = 4
 _UDP_BYTES = 64
 
@@ -24,7 +24,7 @@ def register_read(link: Link, settings: Settings) -> list[Result]:
     with nodes.serve(link) as node, node.open() as device:
         device.load("add_one")
         contenders: dict[str, Callable[[], float]] = {
-            "ISOF": partial(_median_s, partial(device.registers.read, _REGISTER)),
+            "ISOF": partial(median_s, partial(device.registers.read, REGISTER)),
             "UDP round trip": partial(sockets.udp_round_trip_s, link, _UDP_BYTES, _CALLS),
         }
         if settings.ucx:
@@ -33,9 +33,9 @@ def register_read(link: Link, settings: Settings) -> list[Result]:
             )
         seconds = alternate(contenders, settings.rounds)
         details = {"counters": device.counters()}
-    work, ours = f"Register read, sealed, {link.name}", _microseconds(seconds["ISOF"])
+    work, ours = f"Register read, sealed, {link.name}", microseconds(seconds["ISOF"])
     return [
-        Result(work, ours, "≤", limit, _microseconds(seconds.get(peer, []), peer), details)
+        Result(work, ours, "≤", limit, microseconds(seconds.get(peer, []), peer), details)
         for peer, limit in (("UCX get", 0.9), ("UDP round trip", 1.6))
     ]
 
@@ -45,17 +45,17 @@ def empty_kernel(link: Link, settings: Settings) -> list[Result]:
         kernel = device.load("add_one")
         buffer = device.allocate((1,), np.uint32)
         contenders = {
-            "run": partial(_median_s, partial(kernel, source=buffer, result=buffer, count=0)),
-            "read": partial(_median_s, partial(device.registers.read, _REGISTER)),
+            "run": partial(median_s, partial(kernel, source=buffer, result=buffer, count=0)),
+            "read": partial(median_s, partial(device.registers.read, REGISTER)),
         }
         seconds = alternate(contenders, settings.rounds)
         details = {"counters": device.counters()}
     work = f"Empty kernel run, sealed, {link.name}"
-    read = _microseconds(seconds["read"], "register read")
-    return [Result(work, _microseconds(seconds["run"]), "≤", 5, read, details)]
+    read = microseconds(seconds["read"], "register read")
+    return [Result(work, microseconds(seconds["run"]), "≤", 5, read, details)]
 
 
-def _median_s(call: Callable[[], object]) -> float:
+def median_s(call: Callable[[], object]) -> float:
     """Time each call by itself, after as many again to warm up, as the peers do."""
     clock = time.perf_counter
     seconds = []
@@ -64,7 +64,3 @@ def _median_s(call: Callable[[], object]) -> float:
         call()
         seconds.append(clock() - start)
     return statistics.median(seconds[_CALLS:])
-
-
-def _microseconds(seconds: Sequence[float], label: str = "") -> Figure:
-    return Figure([each * 1e6 for each in seconds], "µs", label)
