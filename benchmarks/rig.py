@@ -24,6 +24,7 @@ _DEEP_QUEUE = "pfifo limit 10000"
 _NO_OFFLOADS = "tso off gso off tx-udp-segmentation off gro off"
 _LOSSES = "ip rig losses"
 _MARKS = "ip rig marks"
+_MTU_BYTES = 1500
 _MILLION = 1_000_000
 
 
@@ -70,7 +71,7 @@ class Rig:
     """Every setting may be changed while traffic flows. `link` leads to the first server."""
 
     def __init__(self, router: Namespace, client: End, servers: Sequence[End]) -> None:
-        self.links = [Link("MTU 1500", client, server) for server in servers]
+        self.links = [Link(f"MTU {_MTU_BYTES}", client, server) for server in servers]
         self.link = self.links[0]
         self._router = router
         self._exits: dict[Direction, str] = {"to client": _port(0), "to server": _port(1)}
@@ -120,7 +121,8 @@ class Rig:
     @contextmanager
     def marking(self, direction: Direction, above_gbps: float) -> Iterator[Callable[[], int]]:
         """Mark ECN-capable packets beyond a rate as congested, and give a count of the marks."""
-        rate = f"{round(above_gbps * 1e9 / 8)} bytes/second burst 16 kbytes"
+        # In full packets, because a limit in bytes would let a whole second's worth pass at once.
+        rate = f"{round(above_gbps * 1e9 / 8 / _MTU_BYTES)}/second burst 16 packets"
         self._nft(
             f"add chain {_MARKS} {{ type filter hook forward priority 1; }}; "
             f"add rule {_MARKS} oif {self._exits[direction]} limit rate over {rate} "
@@ -187,7 +189,7 @@ def _attach(host: Namespace, router: Namespace, number: int) -> End:
     # 198.18.0.0/15 is set aside for benchmarks.
     end = End(host, "e0", f"198.18.{number}.2")
     gateway = End(router, _port(number), _gateway_of(end))
-    join(end, gateway, mtu_bytes=1500)
+    join(end, gateway, mtu_bytes=_MTU_BYTES)
     for each in (end, gateway):
         processes.run(
             each.namespace.command("ethtool", "-K", each.interface, *_NO_OFFLOADS.split())
