@@ -186,7 +186,7 @@ void send_frame(const Vector& vector, Channel& channel, Outbox& out) {
       return send(KeepAlive{k["challenge"], k["replied"], k["event_seen"]});
     }
     case Opcode::kChallenge:
-      return send(Challenge{});
+      return send(Challenge{vector["Challenge.token"]});
     case Opcode::kClose:
       return send(Close{vector["Close.syndrome"]});
     default:
