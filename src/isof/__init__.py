@@ -1,12 +1,8 @@
 """FPGAs on the network: lease one and use it as if it were plugged in."""
 
-from ._device.admin import NodeAdmin, administer
-from ._device.buffer import Buffer
-from ._device.device import Device
-from ._device.direct import open
-from ._device.discovery import NodeInfo, discover, scan
-from ._device.futures import Future
-from ._device.kernel import Kernel
+import importlib
+from typing import TYPE_CHECKING
+
 from ._errors import (
     AccessError,
     ArgumentError,
@@ -27,9 +23,45 @@ from ._errors import (
     RestartedError,
     UnreachableError,
 )
-from ._image.manifest import Argument
-from ._pool.ledger import DeviceInfo
-from ._pool.pool import Devices, Pool, connect, embedded
+
+# The rest is imported on first use. With NumPy and pydantic that takes a quarter of a second,
+# and the `isof` command must be ready for Ctrl-C before then.
+_HOMES = {
+    "._device.admin": ("NodeAdmin", "administer"),
+    "._device.buffer": ("Buffer",),
+    "._device.device": ("Device",),
+    "._device.direct": ("open",),
+    "._device.discovery": ("NodeInfo", "discover", "scan"),
+    "._device.futures": ("Future",),
+    "._device.kernel": ("Kernel",),
+    "._image.manifest": ("Argument",),
+    "._pool.ledger": ("DeviceInfo",),
+    "._pool.pool": ("Devices", "Pool", "connect", "embedded"),
+}
+
+if TYPE_CHECKING:
+    from ._device.admin import NodeAdmin, administer
+    from ._device.buffer import Buffer
+    from ._device.device import Device
+    from ._device.direct import open
+    from ._device.discovery import NodeInfo, discover, scan
+    from ._device.futures import Future
+    from ._device.kernel import Kernel
+    from ._image.manifest import Argument
+    from ._pool.ledger import DeviceInfo
+    from ._pool.pool import Devices, Pool, connect, embedded
+else:
+
+    def __getattr__(name):
+        for home, names in _HOMES.items():
+            if name in names:
+                globals()[name] = getattr(importlib.import_module(home, __name__), name)
+                return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [
     "AccessError",

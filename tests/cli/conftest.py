@@ -30,14 +30,14 @@ class Cli:
     def __init__(self):
         self.processes = []
 
-    def start(self, *arguments, **options):
+    def start(self, *arguments, wrapper=(), **options):
         defaults = {
             "stdin": subprocess.DEVNULL,
             "stdout": subprocess.PIPE,
             "stderr": subprocess.PIPE,
         }
         program = Path(sys.executable).with_name("isof")
-        process = subprocess.Popen([program, *arguments], text=True, **defaults | options)
+        process = subprocess.Popen([*wrapper, program, *arguments], text=True, **defaults | options)
         self.processes.append(process)
         return process
 

@@ -50,6 +50,9 @@ def test_help(cli, command):
         ("bench --node 127.0.0.1:1", "needs --key-file"),
         ("bench --key-file k", "needs --node"),
         ("doctor --plain", "needs --node"),
+        ("run add_one --protocol tcp", "--protocol"),
+        ("bench --path pcie", "--path"),
+        ("devices --scan lo --node 127.0.0.1:1", "--scan"),
     ],
 )
 def test_usage_errors(cli, arguments, words):
@@ -76,6 +79,25 @@ def test_a_signal_ends_the_work_and_frees_the_slot(cli, served, number, words):
     process.send_signal(number)
     assert cli.error_line(cli.finish(process), status=128 + number) == f"isof: {words}"
     wait_for_free_slots(served, 1)
+
+
+def test_ctrl_c_while_the_command_starts_gives_one_line(cli):
+    program = """
+import os, signal, sys
+
+class Keyboard:
+    def find_spec(self, name, *_):
+        if name == "numpy":
+            os.kill(os.getpid(), signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.meta_path.insert(0, Keyboard())
+from isof._cli import main
+sys.exit(main())
+"""
+    command = [sys.executable, "-c", program, "devices"]
+    outcome = subprocess.run(command, capture_output=True, text=True)
+    assert cli.error_line(outcome, status=130) == "isof: interrupted"
 
 
 def wait_for_free_slots(served, count):

@@ -36,6 +36,8 @@ def test_bench_is_laid_out_as_perftest_is(cli):
     assert text.startswith("software node")
     for words in ("t_typical[usec]", "99.9%[usec]", "BW average[MB/sec]", "All data verified"):
         assert words in text
+    assert ": network path, irdma, sealed" in text
+    assert {"packets_sent", "retransmits", "round_trip_ns", "window_bytes"} <= set(text.split())
     assert sum(line.split()[:1] == ["65536"] for line in text.splitlines()) == 2
 
 
@@ -49,6 +51,20 @@ def test_bench_keeps_to_the_memory_of_a_small_node(cli):
     assert max(row["size_bytes"] for row in report["bandwidth"]) == 1 << 20
     assert all(row["mean_bytes_per_second"] > 0 for row in report["bandwidth"])
     assert "--size" in cli.fail(*QUICK_BENCH, "--size", "2MiB", *node.options)
+
+
+@pytest.mark.parametrize(
+    ("options", "path", "protocol"),
+    [
+        ((), "network", "irdma"),
+        (("--protocol", "idma"), "network", "idma"),
+        (("--path", "local"), "local", "irdma"),
+    ],
+)
+def test_bench_measures_the_link_that_it_names(cli, options, path, protocol):
+    report = cli.report(*QUICK_BENCH, "--size", "64KiB", *options)
+    assert (report["device"]["path"], report["device"]["protocol"]) == (path, protocol)
+    assert (report["counters"]["bytes_sent"] > 1 << 20) == (path == "network")
 
 
 def test_bench_notices_wrong_data(monkeypatch):
@@ -67,14 +83,31 @@ def test_doctor_checks_the_host_and_the_whole_path(cli, served):
     assert report["ok"]
     assert [finding["check"] for finding in report["findings"]] == [
         *("OpenSSL", "AES instructions", "CRC instructions", "receive buffer", "send buffer"),
-        *("UDP GSO", "UDP GRO", "reachable", "version", "key", "MTU", "round trip", "transfer"),
+        *(
+            "UDP GSO",
+            "UDP GRO",
+            "reachable",
+            "version",
+            "key",
+            "path",
+            "MTU",
+            "round trip",
+            "transfer",
+        ),
         "kernel",
     ]
     assert all(finding["next_step"] for finding in report["findings"] if finding["status"] != "ok")
 
 
 def test_doctor_on_the_embedded_pool(cli):
-    assert cli.succeed("doctor").splitlines()[-1].split()[:2] == ["ok", "kernel"]
+    text = cli.succeed("doctor")
+    assert "network path, irdma" in text
+    assert text.splitlines()[-1].split()[:2] == ["ok", "kernel"]
+
+
+def test_doctor_checks_the_path_and_protocol_asked_for(cli, served):
+    options = ("--path", "local", "--protocol", "idma")
+    assert "local path, idma" in cli.succeed("doctor", *served.options, *options)
 
 
 def test_doctor_without_a_key_stops_at_the_key(cli, served):

@@ -121,3 +121,15 @@ def test_a_new_file_follows_the_umask(cli, numbers):
 def test_odd_file_names(cli, numbers, name):
     cli.succeed("run", "add_one", "source=in.npy", f"result={name}")
     assert_array_equal(np.load(name), numbers + 1)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ((), "(local path, irdma)"),
+        (("--path", "network", "--protocol", "idma"), "(network path, idma)"),
+    ],
+)
+def test_it_says_which_path_and_protocol_ran(cli, numbers, options, words):
+    assert words in cli.succeed("run", "add_one", "source=in.npy", "result=out.npy", *options)
+    assert np.array_equal(np.load("out.npy"), numbers + 1)

@@ -34,3 +34,16 @@ def arm_in_place(device, buffer):
     device.registers.write_many(
         addresses | {COUNT: buffer.size, GLOBAL_INTERRUPT_ENABLE: 1, INTERRUPT_ENABLE: 1}
     )
+
+
+def traffic_bytes(*devices):
+    """All that has passed between this host and the devices' nodes."""
+    counters = [device.counters() for device in devices]
+    return sum(each["bytes_sent"] + each["bytes_received"] for each in counters)
+
+
+def check_copy(source, destination, size_bytes=None):
+    data = noise(size_bytes or bulk_bytes(source), seed=source.counters()["packets_sent"])
+    with source.to_device(data) as here, destination.allocate(data.size, np.uint8) as there:
+        here.copy_to(there)
+        assert np.array_equal(there.read(), data)

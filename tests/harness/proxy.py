@@ -10,7 +10,8 @@ import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-_IPV4_AND_UDP_HEADER_BYTES = 28
+from isof._wire.codes import Opcode
+
 _LONGEST_DELAY_S = 0.003
 
 
@@ -29,6 +30,7 @@ class Impairment:
 class Packet:
     to_node: bool
     data: bytes
+    host: object = None  # Who sent it or is to get it, if a shared proxy took it.
 
 
 def to_node(packet):
@@ -37,6 +39,10 @@ def to_node(packet):
 
 def from_node(packet):
     return not packet.to_node
+
+
+def is_handshake(packet):
+    return packet.data[0] >= Opcode.HELLO
 
 
 def everything(packet):
@@ -57,10 +63,20 @@ def socket_to(address):
     return connected
 
 
-class Proxy:
-    """Serves one host at a time: answers go to whoever sent last."""
+def _roomy(side):
+    side.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 << 20)
+    return side
 
-    def __init__(self, node_address, impairment=None):
+
+class Proxy:
+    """Serves one host at a time: answers go to whoever sent last.
+
+    A `shared` one acts as a NAT does, and gives each sender a port of its own toward the node.
+    """
+
+    header_bytes = 28  # IPv4 and UDP.
+
+    def __init__(self, node_address, impairment=None, *, shared=False):
         self.impairment = impairment or Impairment()
         self.seen = []
         self.held = []
@@ -70,12 +86,12 @@ class Proxy:
         self._order = itertools.count()
         self._host = None
         self._is_closing = False
-        self._back = socket_to(node_address)
-        self._front = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-        self._front.bind(("127.0.0.1", 0))
-        for side in (self._front, self._back):
-            side.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 << 20)
-        self.address = "{}:{}".format(*self._front.getsockname())
+        self._node_address = node_address
+        self._is_shared = shared
+        self._front, self.address = self._open_front()
+        self._backs = {None: _roomy(self._open_back())}
+        self._forgotten = []
+        _roomy(self._front)
         self._thread = threading.Thread(target=self._relay, name="proxy", daemon=True)
         self._thread.start()
 
@@ -98,15 +114,42 @@ class Proxy:
         # A dead node's closed port is just loss here.
         with suppress(ConnectionRefusedError):
             if packet.to_node:
-                self._back.send(packet.data)
+                self._send_to_node(self._backs[packet.host], self._wrap(packet.data))
             else:
-                self._front.sendto(packet.data, self._host)
+                self._front.sendto(self._wrap(packet.data), packet.host or self._host)
+
+    @property
+    def address_at_node(self):
+        """Where the node sees an unshared proxy's packets come from."""
+        return "{}:{}".format(*self._backs[None].getsockname())
+
+    def change_port(self):
+        """Forget the port toward the node, as a NAT does. What goes there from now on is lost."""
+        self._forgotten.append(self._backs[None])
+        self._backs[None] = _roomy(self._open_back())
 
     def close(self):
         self._is_closing = True
         self._thread.join()
-        self._front.close()
-        self._back.close()
+        for side in (self._front, *self._backs.values(), *self._forgotten):
+            side.close()
+
+    def _open_front(self):
+        front = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        front.bind(("127.0.0.1", 0))
+        return front, "{}:{}".format(*front.getsockname())
+
+    def _open_back(self):
+        return socket_to(self._node_address)
+
+    def _send_to_node(self, back, data):
+        back.send(data)
+
+    def _wrap(self, data):
+        return data
+
+    def _unwrap(self, data):
+        return data
 
     def _relay(self):
         is_drained = False
@@ -114,26 +157,36 @@ class Proxy:
         while not is_drained:
             is_closing = self._is_closing
             wait_s = 0.001 if self._delayed or is_closing else 0.01
-            readable = select.select([self._front, self._back], [], [], wait_s)[0]
+            hosts = {back: host for host, back in self._backs.items()}
+            readable = select.select([self._front, *hosts], [], [], wait_s)[0]
             is_drained = is_closing and not readable and not self._delayed
             for side in readable:
                 with suppress(BlockingIOError, ConnectionRefusedError):
                     data, sender = side.recvfrom(1 << 16, socket.MSG_DONTWAIT)
+                    data = self._unwrap(data)
                     if side is self._front:
-                        self._host = sender
-                    self._take(Packet(side is self._front, data))
+                        self._take(Packet(True, data, self._admit(sender)))
+                    else:
+                        self._take(Packet(False, data, hosts[side]))
             while self._delayed and self._delayed[0][0] <= time.monotonic():
                 self.send(heapq.heappop(self._delayed)[-1])
 
+    def _admit(self, sender):
+        self._host = sender
+        host = sender if self._is_shared else None
+        if host not in self._backs:
+            self._backs[host] = _roomy(self._open_back())
+        return host
+
     def _take(self, packet):
         impairment, roll, should_hold = self.impairment, self._dice.random, self._should_hold
-        if len(packet.data) + _IPV4_AND_UDP_HEADER_BYTES > impairment.mtu:
+        if len(packet.data) + self.header_bytes > impairment.mtu:
             return
-        self.seen.append(packet)
-        if should_hold and should_hold(packet):
+        is_held = should_hold and should_hold(packet)
+        if is_held:
             self.held.append(packet)
-            return
-        if roll() < impairment.loss:
+        self.seen.append(packet)
+        if is_held or roll() < impairment.loss:
             return
         for _ in range(1 + (roll() < impairment.duplication)):
             if roll() < impairment.reordering:

@@ -5,13 +5,16 @@ suite skips with the reason.
 """
 
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import partial
 
 import pytest
 
 import isof
+from isof._keys import create_key_file
+from isof._node import Node
 
+from .ethernet import EthernetProxy, Segment
 from .needs import lacking
 from .programs import Program
 from .proxy import Impairment, Proxy
@@ -21,32 +24,56 @@ from .waiting import eventually
 class Target:
     """A node that somebody else runs, known by its address and key file."""
 
-    path = "network"
-
-    def __init__(self, address, key_file, *, plain=False, impairment=None):
+    def __init__(
+        self,
+        address,
+        key_file,
+        *,
+        plain=False,
+        protocol=None,
+        path="network",
+        impairment=None,
+        second=None,
+    ):
         self.address = address
         self.key_file = key_file
         self.sealed = not plain
+        self.protocol = protocol or ("idma" if "/" in address else "irdma")
+        self.path = path
         self.impairment = impairment
+        self._second = second
         self._opened = ExitStack()
 
     def open(self):
         """A device on a new lease, which `tidy` ends."""
-        return self.open_impaired()[0] if self.impairment else self.open_at(self.address)
+        # Shared, because a node that copies to this device comes the way that its host does.
+        return self.open_at(self.proxy(shared=True).address if self.impairment else self.address)
 
     def open_impaired(self, impairment=None):
         """A device, and the `Proxy` that its packets pass."""
         proxy = self.proxy(impairment)
         return self.open_at(proxy.address), proxy
 
-    def open_at(self, address):
-        device = isof.open(address, key_file=self.key_file, plain=not self.sealed)
+    def open_at(self, address, **options):
+        defaults = {"plain": not self.sealed, "protocol": self.protocol, "path": self.path}
+        with self._on_its_network():
+            device = isof.open(address, key_file=self.key_file, **defaults | options)
         return self._opened.enter_context(device)
 
-    def proxy(self, impairment=None):
-        proxy = Proxy(self.address, impairment or self.impairment)
+    def proxy(self, impairment=None, *, shared=False):
+        proxy = self._new_proxy(impairment or self.impairment, shared)
         self._opened.callback(proxy.close)
         return proxy
+
+    def second(self):
+        """A target for the other end of copies."""
+        return self._second or pytest.skip(
+            "needs a second node or slot; name it with --second-node"
+        )
+
+    def require_data_in_packets(self):
+        if self.path == "local":
+            pytest.skip("on the local path, no packet carries data")
 
     def kill(self):
         """End the node with no farewell, as a power cut would."""
@@ -63,13 +90,28 @@ class Target:
     def tidy(self):
         """Leave the node running and free for the next test."""
         self._opened.close()
+        if self._second:
+            self._second.tidy()
         self.await_free_slot()
 
     def await_free_slot(self):
-        eventually(lambda: isof.discover(self.address).free_slots)
+        with self._on_its_network():
+            eventually(lambda: isof.discover(self.address).free_slots)
 
     def close(self):
         self._opened.close()
+        if self._second:
+            self._second.close()
+
+    def _on_its_network(self):
+        return nullcontext()
+
+    def _new_proxy(self, impairment, shared):
+        if "/" in self.address:
+            pytest.skip("the suite can't step into the path of this node's Ethernet")
+        if shared and not self.address.startswith(("127.", "[::1]", "localhost")):
+            pytest.skip("other hosts' nodes can't reach the suite's proxy")
+        return Proxy(self.address, impairment, shared=shared)
 
 
 class SoftwareTarget(Target):
@@ -77,10 +119,18 @@ class SoftwareTarget(Target):
 
     def __init__(self, folder, *, host="127.0.0.1", memory="64MiB", environment=None, **options):
         super().__init__(f"{host}:0", folder / "node.key", **options)
+        self._make_second = partial(SoftwareTarget, host=host, memory=memory, **options)
         self._options = ["--key-file", self.key_file, "--memory", memory]
         self._options += [] if self.sealed else ["--plain"]
         self._environment = environment
         self._start()
+
+    def second(self):
+        if not self._second:
+            folder = self.key_file.with_name("second")
+            folder.mkdir()
+            self._second = self._make_second(folder)
+        return self._second
 
     def kill(self):
         self.program.kill()
@@ -103,11 +153,64 @@ class SoftwareTarget(Target):
         self.kill()
 
     def _start(self):
-        command = ["-m", "isof", "node", "--listen", self.address, *self._options]
-        self.program = Program(*command, environment=self._environment)
+        self.address = self._serve("--listen", self.address).rpartition(" ")[2]
+
+    def _serve(self, *options):
+        command = ["-m", "isof", "node", *options, *self._options]
+        with self._on_its_network():
+            self.program = Program(*command, environment=self._environment)
         line = self.program.line()
         assert "listening on " in line, line
-        self.address = line.rpartition(" ")[2]
+        return line
+
+
+class EthernetTarget(SoftwareTarget):
+    """`isof node --ethernet` on a private segment."""
+
+    def __init__(self, folder, segment=None):
+        with ExitStack() as made:
+            self.segment = segment or made.enter_context(Segment.private())
+            self._interface = self.segment.add_station()
+            super().__init__(folder, protocol="idma")
+            self._made = made.pop_all()
+        self._make_second = partial(EthernetTarget, segment=self.segment)
+
+    def close(self):
+        with self._made:
+            super().close()
+
+    def _on_its_network(self):
+        return self.segment.namespace.entered()
+
+    def _new_proxy(self, impairment, shared):
+        return EthernetProxy(self.segment, self.address, impairment)
+
+    def _start(self):
+        self._serve("--listen", "127.0.0.1:0", "--ethernet", self._interface)
+        self.address = self.segment.address_of(self._interface)
+
+
+class InProcessTarget(Target):
+    """A node that starts at once, and can hold the tests' own images. It can't be killed."""
+
+    def __init__(self, folder, *, host="127.0.0.1", slots=1, images=None, ethernet=None, **options):
+        self.node = Node(
+            f"{host}:0",
+            create_key_file(folder / "node.key"),
+            memory_bytes=64 << 20,
+            slots=slots,
+            plain=options.get("plain", False),
+            ethernet=ethernet,
+            images=images,
+        )
+        super().__init__(self.node.address, folder / "node.key", **options)
+
+    def administer(self):
+        return self._opened.enter_context(isof.administer(self.address, key_file=self.key_file))
+
+    def close(self):
+        super().close()
+        self.node.close()
 
 
 def _over_ipv6(folder):
@@ -127,6 +230,11 @@ TARGETS = {
     "plain": partial(SoftwareTarget, plain=True),
     "ipv6": _over_ipv6,
     "lossy": partial(SoftwareTarget, impairment=LOSSY),
+    "idma": partial(SoftwareTarget, protocol="idma"),
+    "idma-lossy": partial(SoftwareTarget, protocol="idma", impairment=LOSSY),
+    "ethernet": EthernetTarget,
+    "local": partial(SoftwareTarget, path="local"),
     # Keeps the suite fit for a board that has only block RAM.
     "small": partial(SoftwareTarget, memory="16KiB"),
 }
+TARGETS_NEEDING_ROOT = {"ethernet"}

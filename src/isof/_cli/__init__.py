@@ -25,9 +25,14 @@ def _fail(message: str, status: int = 1) -> int:
 
 
 def _dispatch() -> int:
-    import typer
+    # Extension modules turn an interruption of their import into an ImportError, or lose it.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
+    try:
+        import typer
 
-    from isof._cli.app import app
+        from isof._cli.app import app
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="isof", standalone_mode=False)

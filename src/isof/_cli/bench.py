@@ -7,12 +7,15 @@ import typer
 
 from isof import OutOfMemoryError
 from isof._cli.options import (
+    DeviceChoice,
     JsonOption,
     KeyFileOption,
     NodeOption,
+    PathOption,
     PlainOption,
+    ProtocolOption,
     describe_device,
-    open_device,
+    describe_path,
     size_option,
 )
 from isof._cli.output import print_json, print_line, print_table, progress
@@ -52,6 +55,8 @@ def bench(
     node: NodeOption = None,
     key_file: KeyFileOption = None,
     plain: PlainOption = False,
+    protocol: ProtocolOption = None,
+    path: PathOption = "network",
     as_json: JsonOption = False,
 ) -> None:
     """Measure latency and bandwidth to a device.
@@ -60,7 +65,7 @@ def bench(
     """
     from isof._cli.measure import measure_bandwidth, measure_latencies
 
-    with open_device(node, key_file, plain) as device:
+    with DeviceChoice(node, key_file, plain, protocol, path).open() as device:
         sizes = sizes or [size for size in _DEFAULT_SIZES if size <= device.memory_bytes]
         if max(sizes) > device.memory_bytes:
             raise OutOfMemoryError(
@@ -75,7 +80,7 @@ def bench(
                 bandwidths += measure_bandwidth(device, size_bytes, seconds)
                 advance(1)
         where = describe_device(device)
-        retransmits = device.counters()["retransmits"]
+        counters = device.counters()
 
     if as_json:
         print_json(
@@ -83,19 +88,22 @@ def bench(
                 "device": where,
                 "latency": [asdict(row) for row in latencies],
                 "bandwidth": [asdict(row) for row in bandwidths],
-                "retransmits": retransmits,
+                "counters": counters,
             }
         )
         return
     print_line(
-        f"{where['kind']} node {where['node']} at {where['address']}: {where['path']} path, "
-        f"{'sealed' if where['sealed'] else 'plain'}, MTU {where['mtu']}"
+        f"{device.kind} node {device.node} at {device.address}: {describe_path(device)}, "
+        f"{'sealed' if device.sealed else 'plain'}, MTU {device.mtu}"
     )
     _print_latencies(latencies)
     for operation in ("write", "read"):
         _print_bandwidths(operation, [row for row in bandwidths if row.operation == operation])
     print_line()
-    print_line(f"All data verified; {retransmits} packets retransmitted. 1 MB is 10^6 bytes.")
+    print_line("Connection")
+    print_table(("counter", "value"), counters.items(), numeric=True)
+    print_line()
+    print_line("All data verified. 1 MB is 10^6 bytes.")
 
 
 def _print_latencies(rows: "list[Latency]") -> None:

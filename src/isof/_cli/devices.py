@@ -1,7 +1,9 @@
 """`isof devices`: list the slots of the pool or of one node."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 import isof
 from isof._cli.options import JsonOption, KeyFileOption, NodeOption, PlainOption, check_node_options
@@ -9,8 +11,7 @@ from isof._cli.output import print_json, print_table
 from isof._sizes import format_size
 
 
-def _slots_of_node(address: str) -> list[dict[str, Any]]:
-    info = isof.discover(address)
+def _slots_of_node(info: isof.NodeInfo) -> list[dict[str, Any]]:
     # Discovery says how many slots are free but not which, so a mixed node's go unnumbered.
     numbered = info.free_slots in (0, info.slots)
     return [
@@ -28,6 +29,12 @@ def _slots_of_node(address: str) -> list[dict[str, Any]]:
 
 def devices(
     node: NodeOption = None,
+    scan: Annotated[
+        str | None,
+        typer.Option(
+            metavar="INTERFACE", help="List the nodes that answer a broadcast on this Ethernet."
+        ),
+    ] = None,
     key_file: KeyFileOption = None,
     plain: PlainOption = False,
     as_json: JsonOption = False,
@@ -37,11 +44,15 @@ def devices(
     Listing takes no lease and needs no key, so --key-file and --plain change nothing here.
     """
     check_node_options(node, key_file, plain)
-    if node is None:
+    if scan is not None and node is not None:
+        raise typer.BadParameter("it can't be combined with --node", param_hint="--scan")
+    if scan is not None:
+        slots = [slot for info in isof.scan(scan) for slot in _slots_of_node(info)]
+    elif node is None:
         with isof.connect() as pool:
             slots = [asdict(info) for info in pool.devices()]
     else:
-        slots = _slots_of_node(node)
+        slots = _slots_of_node(isof.discover(node))
 
     if as_json:
         print_json(slots)

@@ -4,7 +4,15 @@ from dataclasses import asdict
 from itertools import chain
 
 from isof import IsofError
-from isof._cli.options import JsonOption, KeyFileOption, NodeOption, PlainOption, check_node_options
+from isof._cli.options import (
+    DeviceChoice,
+    JsonOption,
+    KeyFileOption,
+    NodeOption,
+    PathOption,
+    PlainOption,
+    ProtocolOption,
+)
 from isof._cli.output import print_json, print_line
 
 
@@ -12,6 +20,8 @@ def doctor(
     node: NodeOption = None,
     key_file: KeyFileOption = None,
     plain: PlainOption = False,
+    protocol: ProtocolOption = None,
+    path: PathOption = "network",
     as_json: JsonOption = False,
 ) -> None:
     """Diagnose this host and its path to a node.
@@ -21,10 +31,10 @@ def doctor(
     from isof._cli.host_checks import check_host
     from isof._cli.path_checks import check_path
 
-    check_node_options(node, key_file, plain)
+    choice = DeviceChoice(node, key_file, plain, protocol, path)
     findings = []
     # Printed as they come, so that a slow step shows where it is.
-    for finding in chain(check_host(), check_path(node, key_file, plain)):
+    for finding in chain(check_host(), check_path(choice)):
         findings.append(finding)
         if not as_json:
             print_line(f"{finding.status:<6}{finding.check:<18}{finding.detail}")

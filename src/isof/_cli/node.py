@@ -29,6 +29,10 @@ def node(
     plain: Annotated[
         bool, typer.Option("--plain", help="Let hosts that ask for it leave data unencrypted.")
     ] = False,
+    ethernet: Annotated[
+        str | None,
+        typer.Option(metavar="INTERFACE", help="Serve raw iDMA here too. Needs CAP_NET_RAW."),
+    ] = None,
 ) -> None:
     """Serve a software node until Ctrl-C or SIGTERM."""
     from isof._keys import create_key_file, read_key_file
@@ -42,15 +46,19 @@ def node(
     key = create_key_file(key_file) if created else read_key_file(key_file)
     with (
         suppress(KeyboardInterrupt),
-        Node(listen, key, memory_bytes=memory, slots=slots, plain=plain) as server,
+        Node(
+            listen, key, memory_bytes=memory, slots=slots, plain=plain, ethernet=ethernet
+        ) as server,
     ):
         details = [
             f"{slots} slot{'s' if slots > 1 else ''} of {format_size(server.memory_bytes)}",
             "sealed or plain" if plain else "sealed",
         ]
+        if server.ethernet_address:
+            details.append(f"Ethernet {server.ethernet_address}")
         if created:
             details.append(f"created key file {key_file}")
-        # The address comes last, so that a script can take the rest of the line.
+        # The UDP address comes last, so that a script can take the rest of the line.
         print_line(
             f"software node {server.node} ({', '.join(details)}) listening on {server.address}"
         )

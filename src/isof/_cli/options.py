@@ -2,17 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import isof
+from isof._device.dialing import ProtocolName
+from isof._device.direct import PathName
 from isof._sizes import parse_size
 
 NodeOption = Annotated[
     str | None,
-    typer.Option("--node", metavar="HOST:PORT", help="Use this node instead of the pool."),
+    typer.Option(
+        "--node",
+        metavar="ADDRESS",
+        help="Use this node instead of the pool: HOST:PORT, or INTERFACE/MAC for raw Ethernet.",
+    ),
 ]
 KeyFileOption = Annotated[
     Path | None,
@@ -21,6 +28,14 @@ KeyFileOption = Annotated[
 PlainOption = Annotated[
     bool,
     typer.Option("--plain", help="Don't encrypt the data. The node must allow it too."),
+]
+ProtocolOption = Annotated[
+    ProtocolName | None,
+    typer.Option("--protocol", help="Default: irdma, or idma for an INTERFACE/MAC address."),
+]
+PathOption = Annotated[
+    PathName | None,
+    typer.Option("--path", help="A local path is shared memory, with a node on this host."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Report as JSON.")]
 
@@ -40,24 +55,47 @@ def check_node_options(node: str | None, key_file: Path | None, plain: bool) -> 
     """Refuse options that would otherwise be ignored while the work went to the pool."""
     if node is None and (key_file is not None or plain):
         option = "--plain" if plain else "--key-file"
-        raise typer.BadParameter("it needs --node HOST:PORT", param_hint=option)
+        raise typer.BadParameter("it needs --node ADDRESS", param_hint=option)
 
 
-@contextmanager
-def open_device(node: str | None, key_file: Path | None, plain: bool) -> Iterator[isof.Device]:
-    """Lease a device from the pool, or open the one that `--node` names."""
-    check_node_options(node, key_file, plain)
-    if node is None:
-        with isof.connect() as pool, pool.lease() as device:
-            yield device
-    elif key_file is None:
-        raise typer.BadParameter("it needs --key-file FILE", param_hint="--node")
-    else:
-        with isof.open(node, key_file=key_file, plain=plain) as device:
-            yield device
+@dataclass(frozen=True)
+class DeviceChoice:
+    node: str | None
+    key_file: Path | None
+    plain: bool
+    protocol: ProtocolName | None
+    path: PathName | None
+
+    def __post_init__(self) -> None:
+        check_node_options(self.node, self.key_file, self.plain)
+
+    @contextmanager
+    def open(self) -> Iterator[isof.Device]:
+        """Lease a device from the pool, or open the one that `--node` names."""
+        if self.node is None:
+            with (
+                isof.connect() as pool,
+                pool.lease(path=self.path, protocol=self.protocol or "irdma") as device,
+            ):
+                yield device
+        elif self.key_file is None:
+            raise typer.BadParameter("it needs --key-file FILE", param_hint="--node")
+        else:
+            with isof.open(
+                self.node,
+                key_file=self.key_file,
+                plain=self.plain,
+                protocol=self.protocol,
+                path=self.path or "network",
+            ) as device:
+                yield device
 
 
 def describe_device(device: isof.Device) -> dict[str, object]:
     """Say where a result came from, for a JSON report."""
-    fields = ("node", "address", "slot", "kind", "path", "sealed", "mtu")
+    fields = ("node", "address", "slot", "kind", "path", "protocol", "sealed", "mtu")
     return {field: getattr(device, field) for field in fields}
+
+
+def describe_path(device: isof.Device) -> str:
+    return f"{device.path} path, {device.protocol}"

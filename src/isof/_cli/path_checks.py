@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 import isof
 from isof._cli.findings import Finding, judge
 from isof._cli.measure import measure_bandwidth, measure_register_read, verify_add_one
-from isof._cli.options import open_device
+from isof._cli.options import DeviceChoice, describe_path
 from isof._wire.codes import Limit
 
 _ETHERNET_MTU = 1500
@@ -15,6 +14,7 @@ _SLOW_ROUND_TRIP_US = 1000
 _TRANSFER_BYTES = 1 << 20
 _TOLERABLE_RETRANSMITS = 0.01
 _MATCH_RELEASES = "install the same ISOF release on the node and on this host"
+_COPY_KEY = "give --key-file a copy, with mode 0600, of the file that the node was started with"
 _CHECK_NODE = "check the node's own output, then run `isof doctor` again"
 
 
@@ -32,46 +32,49 @@ def _step(check: str, next_step: str) -> Iterator[None]:
         raise _FailedError(busy) from error
     except isof.ProtocolError as error:
         raise _FailedError(Finding("version", "fail", str(error), _MATCH_RELEASES)) from error
+    except (isof.AuthenticationError, isof.KeyFileError) as error:
+        raise _FailedError(Finding("key", "fail", str(error), _COPY_KEY)) from error
     except isof.IsofError as error:
         raise _FailedError(Finding(check, "fail", str(error), next_step)) from error
 
 
-def check_path(node: str | None, key_file: Path | None, plain: bool) -> Iterator[Finding]:
+def check_path(choice: DeviceChoice) -> Iterator[Finding]:
     try:
-        yield from _check_pool() if node is None else _check_node(node, key_file, plain)
+        yield from _check_pool(choice) if choice.node is None else _check_node(choice.node, choice)
     except _FailedError as failure:
         yield failure.finding
 
 
-def _check_pool() -> Iterator[Finding]:
+def _check_pool(choice: DeviceChoice) -> Iterator[Finding]:
     with ExitStack() as stack:
         with _step("lease", "check ISOF_POOL, or unset it to use an embedded pool"):
-            device = stack.enter_context(open_device(None, None, plain=False))
+            device = stack.enter_context(choice.open())
         yield from _check_discovery(device.address)
         yield from _check_device(device)
 
 
-def _check_node(address: str, key_file: Path | None, plain: bool) -> Iterator[Finding]:
+def _check_node(address: str, choice: DeviceChoice) -> Iterator[Finding]:
     yield from _check_discovery(address)
-    if key_file is None:
+    if choice.key_file is None:
         yield Finding("key", "warn", "not checked", "add --key-file FILE for the other checks")
         return
-    advice = "give --key-file a copy, with mode 0600, of the file that the node was started with"
-    if plain:
+    if choice.plain:
         with _step("plain mode", "start the node with --plain, or leave --plain out here"):
             if not isof.discover(address).plain_allowed:
                 raise isof.IsofError("the node allows only sealed traffic")
-    with _step("key", advice):
-        device = isof.open(address, key_file=key_file, plain=plain)
-    with device:
+    with ExitStack() as stack:
+        with _step("path", "leave --path and --protocol out, to use what suits the address"):
+            device = stack.enter_context(choice.open())
         yield from _check_device(device)
 
 
 def _check_discovery(address: str) -> Iterator[Finding]:
-    with _step(
-        "reachable",
-        "check the address, that `isof node` listens on it, and that firewalls pass UDP both ways",
-    ):
+    advice = (
+        "check the address, this user's rights, and that `isof node --ethernet` is on that segment"
+        if "/" in address
+        else "check the address, that `isof node` listens on it, and that UDP passes both ways"
+    )
+    with _step("reachable", advice):
         info = isof.discover(address)
     yield Finding(
         "reachable",
@@ -88,6 +91,7 @@ def _check_discovery(address: str) -> Iterator[Finding]:
 
 def _check_device(device: isof.Device) -> Iterator[Finding]:
     yield Finding("key", "ok", f"accepted; traffic is {'sealed' if device.sealed else 'plain'}")
+    yield Finding("path", "ok", describe_path(device))
     yield judge(
         "MTU",
         device.mtu >= _ETHERNET_MTU,

@@ -5,12 +5,15 @@ from typing import Annotated
 import typer
 
 from isof._cli.options import (
+    DeviceChoice,
     JsonOption,
     KeyFileOption,
     NodeOption,
+    PathOption,
     PlainOption,
+    ProtocolOption,
     describe_device,
-    open_device,
+    describe_path,
 )
 from isof._cli.output import print_json, print_line
 
@@ -25,6 +28,8 @@ def run(
     node: NodeOption = None,
     key_file: KeyFileOption = None,
     plain: PlainOption = False,
+    protocol: ProtocolOption = None,
+    path: PathOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Run an image's kernel on files.
@@ -35,12 +40,14 @@ def run(
     A buffer's value is a .npy file, or a raw file of little-endian elements: one named .bin, .raw
     or .dat, or any file written as raw:FILE. A length that the inputs give may be left out. An
     output has the shape of its input, and replaces an existing file only once it is complete.
+
+    Without --path, a device of the pool takes the faster path, and --node the network.
     """
     from isof._cli.execute import execute
     from isof._cli.plan import make_plan, split_assignments
 
     values = split_assignments(assignments or [])
-    with open_device(node, key_file, plain) as device:
+    with DeviceChoice(node, key_file, plain, protocol, path).open() as device:
         kernel = device.load(image)
         plan = make_plan(kernel.name, kernel.arguments, values)
         kernel_seconds = execute(device, kernel, plan)
@@ -65,6 +72,6 @@ def run(
             }
         )
         return
-    print_line(f"{kernel.name} ran on {where['kind']} node {where['node']}")
+    print_line(f"{kernel.name} ran on {device.kind} node {device.node} ({describe_path(device)})")
     for buffer in outputs:
         print_line(f"wrote {buffer.file.path}: {buffer.dtype.name}, shape {buffer.shape}")

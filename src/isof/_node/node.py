@@ -1,6 +1,7 @@
 """A software node: libisof's server, and a supervisor for each slot."""
 
 import os
+import socket
 import threading
 import weakref
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ from .supervisor import Supervisor
 
 MAX_SLOTS = 64
 _MIN_MEMORY_BYTES = 4096
+_MAC_BYTES = 6
 
 
 def host_memory_bytes() -> int:
@@ -61,9 +63,7 @@ class Node:
             server = _core.Server(
                 local, key.secret, key.node, self.memory_bytes, slots, plain, catalog
             )
-            if ethernet:
-                with raw_ethernet_rights():
-                    server.add_ethernet(interface_index(ethernet))
+            self.ethernet_address = None if ethernet is None else _add_ethernet(server, ethernet)
             door = Door()
             supervisors = [
                 Supervisor(server, door, slot, self.memory_bytes, installed)
@@ -108,6 +108,19 @@ def _check_memory(memory_bytes: int, slots: int) -> None:
             f"the node would need {format_size(memory_bytes * slots)} of memory, "
             f"and this host has {format_size(host_memory_bytes())}"
         )
+
+
+def _add_ethernet(server: _core.Server, interface: str) -> str:
+    """Returns the node's `INTERFACE/MAC` address."""
+    index = interface_index(interface)
+    # Asked of a socket, because /sys may show another namespace's interfaces.
+    with raw_ethernet_rights(), socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM) as probe:
+        probe.bind((interface, 0))
+        mac = probe.getsockname()[4]
+        if len(mac) != _MAC_BYTES:
+            raise ArgumentError(f"{interface} is not an Ethernet interface")
+        server.add_ethernet(index)
+    return f"{interface}/{mac.hex(':')}"
 
 
 def _supervise(server: _core.Server, supervisor: Supervisor, outcome: Future[None]) -> None:
