@@ -5,13 +5,45 @@ from collections.abc import Mapping
 from typing import Self
 
 from .. import _core
-from .._address import resolve
+from .._address import Endpoint, canonical, mac_address, resolve
 from .._errors import ArgumentError
 from .._keys import read_key_file
 from .._wire.codes import Credential, Limit, Region
 from .._wire.frames import ROUTE
 from .._wire.registers import AdminRegister
 from .dialing import Call, ProtocolName, dial
+
+
+def _next_hops(
+    own_id: int, neighbours: Mapping[int, str], routes: Mapping[int, int]
+) -> dict[int, int]:
+    if not isinstance(neighbours, Mapping) or not isinstance(routes, Mapping):
+        raise ArgumentError("neighbours and routes map virtual ids to addresses and to neighbours")
+    next_hops = {neighbour: neighbour for neighbour in neighbours} | dict(routes)
+    for each in (own_id, *next_hops):
+        if not isinstance(each, int) or not 0 < each < 1 << 32:
+            raise ArgumentError(f"a virtual id is from 1 to 4294967295, not {each!r}")
+    if own_id in next_hops:
+        raise ArgumentError(f"the virtual id {own_id} is the node's own, so it needs no route")
+    for destination, via in next_hops.items():
+        if via not in neighbours:
+            raise ArgumentError(f"a route goes through {via!r}, which is no neighbour")
+        if destination in neighbours and destination != via:
+            raise ArgumentError(
+                f"{destination} is a neighbour, so its route can't go through {via}"
+            )
+    if len(next_hops) > Limit.MAX_ROUTES:
+        raise ArgumentError(f"a table holds {Limit.MAX_ROUTES} nodes, not {len(next_hops)}")
+    return next_hops
+
+
+def _endpoint(address: str) -> Endpoint:
+    if not isinstance(address, str):
+        raise ArgumentError(f"{address!r} is not an address; write HOST:PORT or INTERFACE/MAC")
+    # The interface is the node's only one, and this host need not have one of that name.
+    if "/" in canonical(address):
+        return Endpoint(mac_address(address.strip().partition("/")[2]), 0)
+    return resolve(address)[0]
 
 
 class NodeAdmin:
@@ -36,15 +68,8 @@ class NodeAdmin:
         `neighbours` gives the address at which this node reaches each of them, by virtual id.
         `routes` gives, for each node further away, the neighbour to go through.
         """
-        next_hops = {neighbour: neighbour for neighbour in neighbours} | dict(routes or {})
-        for each in (virtual_id, *next_hops):
-            if not isinstance(each, int) or not 0 < each < 1 << 32:
-                raise ArgumentError(f"a virtual id is from 1 to 4294967295, not {each!r}")
-        if strangers := set(next_hops.values()) - set(neighbours):
-            raise ArgumentError(f"a route goes through {strangers.pop()}, which is no neighbour")
-        if len(next_hops) > Limit.MAX_ROUTES:
-            raise ArgumentError(f"a table holds {Limit.MAX_ROUTES} nodes, not {len(next_hops)}")
-        endpoints = {neighbour: resolve(address)[0] for neighbour, address in neighbours.items()}
+        next_hops = _next_hops(virtual_id, neighbours, routes or {})
+        endpoints = {neighbour: _endpoint(address) for neighbour, address in neighbours.items()}
         table = b"".join(
             ROUTE.pack(
                 destination_id=destination,

@@ -8,7 +8,7 @@ from functools import partial
 from .. import _core
 from .._address import Endpoint
 from .._errors import CancelledError, IsofError, UnreachableError, from_code
-from .._wire.codes import Mode, Purpose, Syndrome
+from .._wire.codes import Purpose, Syndrome
 from .._wire.frames import GRANT_CONTEXT, ROUTE, TRANSFER
 from .._wire.registers import ShellRegister
 from .connection import Connection
@@ -31,6 +31,7 @@ def start_copy(
         terms = {
             "key": _grant_key(source, destination, to, length),
             "length": length,
+            "mode": min(source.call.mode, destination.call.mode),  # Plain only if both are.
             "serial": next(_serials) % (1 << 32),
         }
         receive = _steps(ShellRegister.RECEIVE, start=to, **terms)
@@ -65,7 +66,6 @@ def _way(source: Connection, destination: Connection) -> dict[str, int]:
         "address": int.from_bytes(call.endpoint.address),
         "port": call.endpoint.port,
         "protocol": call.protocol,
-        "mode": Mode.PLAIN if source.call.mode is call.mode is Mode.PLAIN else Mode.SEALED,
     }
 
 
@@ -75,6 +75,7 @@ class _Copy:
     def __init__(self, source: Connection, destination: Connection) -> None:
         self._source = source
         self._destination = destination
+        self._resets = {end: end.resets for end in (source, destination)}
         self._lock = threading.Lock()
         self._unfinished: dict[Connection, int] = {}
         self._failed: list[tuple[Connection, _core.Completion]] = []
@@ -122,9 +123,14 @@ class _Copy:
         if not self._failed:
             self._future.set_result(None)
             return
-        # One half's own trouble explains more than the other's, which only saw it give up.
-        errors = [(self._explain(end, failed), failed.syndrome) for end, failed in self._failed]
-        self._future.set_exception(min(errors, key=_remoteness)[0])
+        self._future.set_exception(self._explain(*min(self._failed, key=self._remoteness)))
+
+    def _remoteness(self, failure: tuple[Connection, _core.Completion]) -> tuple[bool, bool]:
+        """One half's own trouble explains more than the other's, which only saw it give up."""
+        end, completion = failure
+        was_reset = end.resets != self._resets[end]
+        is_cancelled = isinstance(self._explain(end, completion), CancelledError)
+        return is_cancelled and not was_reset, completion.syndrome == Syndrome.PEER_REFUSED
 
     def _explain(self, end: Connection, completion: _core.Completion) -> IsofError:
         assert completion.failure
@@ -150,8 +156,3 @@ class _Copy:
                 "its lease may have ended, and the copy may be partly done",
             )
         return from_code(*completion.failure)
-
-
-def _remoteness(failure: tuple[IsofError, int]) -> tuple[bool, bool]:
-    error, syndrome = failure
-    return isinstance(error, CancelledError), syndrome == Syndrome.PEER_REFUSED

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from .. import _core
 from .._address import canonical, interface_index, raw_ethernet_rights, resolve
-from .._errors import UnreachableError
+from .._errors import ArgumentError, UnreachableError
 from .._keys import node_name
 from .._wire import frames
 from .._wire.codes import Capability, Limit, Opcode
@@ -18,6 +18,7 @@ from .dialing import try_each
 _INFO_BYTES = frames.BTH.size_bytes + frames.INFO.size_bytes
 _BROADCASTS = 3
 _MAX_FOUND = 4096
+_MAX_SCAN_S = 3600
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ def discover(address: str) -> NodeInfo:
 def scan(interface: str, *, timeout: float = 0.3) -> list[NodeInfo]:
     """Broadcast on an Ethernet interface, and list the nodes that answer within the timeout."""
     interface_index(interface)
-    checked_timeout(timeout)
+    if timeout is None or (checked_timeout(timeout) or 0) > _MAX_SCAN_S:
+        raise ArgumentError(f"a scan's timeout is at most {_MAX_SCAN_S} s, not {timeout}")
     nonce = secrets.randbits(128)
     hello = frames.BTH.pack(opcode=Opcode.HELLO, partition=Limit.DEFAULT_PARTITION, idma=1)
     hello = (hello + frames.HELLO.pack(nonce=nonce)).ljust(_INFO_BYTES, b"\0")
