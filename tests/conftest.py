@@ -20,14 +20,23 @@ settings.load_profile("repeatable")
 
 def pytest_addoption(parser):
     group = parser.getgroup("isof", "run tests/conformance against a node of your own")
-    group.addoption("--node", metavar="HOST:PORT", help="its address")
+    group.addoption("--node", metavar="ADDRESS", help="its HOST:PORT or INTERFACE/MAC")
     group.addoption("--node-key-file", metavar="FILE", help="its key file")
     group.addoption("--node-plain", action="store_true", help="connect in plain mode")
+    group.addoption("--node-protocol", choices=["irdma", "idma"], help="the protocol to use")
+    group.addoption(
+        "--second-node",
+        metavar="ADDRESS",
+        help="a node to copy to and from; the same address, if that node has two slots",
+    )
+    group.addoption("--second-node-key-file", metavar="FILE", help="default: --node-key-file")
 
 
 def pytest_configure(config):
     if bool(config.getoption("--node")) != bool(config.getoption("--node-key-file")):
         raise pytest.UsageError("--node and --node-key-file go together")
+    if config.getoption("--second-node") and not config.getoption("--node"):
+        raise pytest.UsageError("--second-node needs --node")
 
 
 def pytest_runtest_setup(item):

@@ -29,7 +29,7 @@ def has_a_queue(pool):
 def test_connect_with_no_pool_named_runs_the_main_job(monkeypatch):
     monkeypatch.delenv("ISOF_POOL", raising=False)
     with isof.connect() as pool, pool.lease() as device:
-        assert (device.kind, device.sealed) == ("software", True)
+        assert (device.kind, device.path, device.sealed) == ("software", "local", True)
         check_add_one(device)
 
 

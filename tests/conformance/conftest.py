@@ -2,18 +2,22 @@
 
 The tests here use only the public API and the built-in `add_one`, and fit any size of memory.
 
-    pytest tests/conformance --node=HOST:PORT --node-key-file=FILE
+    pytest tests/conformance --node=HOST:PORT --node-key-file=FILE [--second-node=HOST:PORT]
 """
 
 from contextlib import closing
 
 import pytest
-from harness.targets import TARGETS, Target
+from harness.targets import TARGETS, TARGETS_NEEDING_ROOT, Target
 
 
 def pytest_generate_tests(metafunc):
     names = ["yours"] if metafunc.config.getoption("--node") else list(TARGETS)
-    metafunc.parametrize("shared_node", names, indirect=True, scope="session")
+    targets = [
+        pytest.param(name, marks=[pytest.mark.root] * (name in TARGETS_NEEDING_ROOT))
+        for name in names
+    ]
+    metafunc.parametrize("shared_node", targets, indirect=True, scope="session")
 
 
 @pytest.fixture(scope="session")
@@ -21,7 +25,21 @@ def shared_node(request, tmp_path_factory):
     if request.param in TARGETS:
         target = TARGETS[request.param](tmp_path_factory.mktemp(request.param))
     else:
-        option = request.config.getoption
-        target = Target(option("--node"), option("--node-key-file"), plain=option("--node-plain"))
+        target = _yours(request.config.getoption)
     with closing(target):
         yield target
+
+
+@pytest.fixture
+def other(target):
+    """A device for the other end of copies."""
+    return target.second().open()
+
+
+def _yours(option):
+    key_file = option("--node-key-file")
+    manner = {"plain": option("--node-plain"), "protocol": option("--node-protocol")}
+    second = option("--second-node") and Target(
+        option("--second-node"), option("--second-node-key-file") or key_file, **manner
+    )
+    return Target(option("--node"), key_file, second=second, **manner)

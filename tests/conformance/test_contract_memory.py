@@ -8,7 +8,8 @@ from harness.waiting import PATIENCE_S, eventually
 
 
 def test_the_device_is_reached_as_the_target_says(target, device):
-    assert (device.path, device.sealed) == (target.path, target.sealed)
+    for quality in ("path", "protocol", "sealed"):
+        assert getattr(device, quality) == getattr(target, quality)
 
 
 def test_any_size_and_alignment_changes_just_its_bytes(device):

@@ -10,6 +10,7 @@ from harness.proxy import everything
 from harness.waiting import PATIENCE_S, ended_by_ctrl_c, eventually, within
 
 import isof
+from isof._wire.codes import Opcode
 
 
 def test_a_timeout_names_the_node(device, add_one):
@@ -26,7 +27,7 @@ def test_ctrl_c_ends_a_wait_and_the_device_carries_on(device, add_one):
 def test_closing_fails_what_is_unfinished_and_all_that_follows(target):
     device, path = target.open_impaired()
     buffer = device.allocate(64, np.uint8)
-    with path.holding(lambda packet: len(packet.data) > 100):
+    with path.holding(lambda packet: packet.data[0] == Opcode.WRITE):
         write = buffer.write_async(noise(64))
         eventually(lambda: path.held)
         device.close()

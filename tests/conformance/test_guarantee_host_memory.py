@@ -15,9 +15,15 @@ def carries_data(packet):
     return from_node(packet) and len(packet.data) > 256
 
 
+@pytest.fixture
+def remote(target):
+    target.require_data_in_packets()
+    return target
+
+
 @pytest.mark.parametrize("step", [1, 2], ids=["contiguous", "strided"])
-def test_late_packets_spare_the_array_of_a_cancelled_read(target, step):
-    device, path = target.open_impaired()
+def test_late_packets_spare_the_array_of_a_cancelled_read(remote, step):
+    device, path = remote.open_impaired()
     data = noise(bulk_bytes(device))
     buffer = device.to_device(data)
     out = np.empty(step * data.size, np.uint8)[::step]
@@ -31,8 +37,8 @@ def test_late_packets_spare_the_array_of_a_cancelled_read(target, step):
     assert (out == REUSED).all()
 
 
-def test_late_packets_spare_the_array_of_an_interrupted_read(target):
-    device, path = target.open_impaired()
+def test_late_packets_spare_the_array_of_an_interrupted_read(remote):
+    device, path = remote.open_impaired()
     data = noise(bulk_bytes(device))
     buffer = device.to_device(data)
     out = np.full(data.size, REUSED, np.uint8)
@@ -43,8 +49,8 @@ def test_late_packets_spare_the_array_of_an_interrupted_read(target):
     assert (out == REUSED).all()
 
 
-def test_late_packets_spare_the_array_of_a_finished_read(target):
-    device, path = target.open_impaired()
+def test_late_packets_spare_the_array_of_a_finished_read(remote):
+    device, path = remote.open_impaired()
     buffer = device.to_device(noise(bulk_bytes(device)))
     with path.holding(carries_data):
         read = buffer.read_async()
@@ -56,8 +62,8 @@ def test_late_packets_spare_the_array_of_a_finished_read(target):
     assert (out == REUSED).all()
 
 
-def test_late_packets_spare_the_array_of_a_failed_read(target):
-    device, path = target.open_impaired()
+def test_late_packets_spare_the_array_of_a_failed_read(remote):
+    device, path = remote.open_impaired()
     buffer = device.to_device(noise(bulk_bytes(device)))
     out = np.full(buffer.size, REUSED, np.uint8)
     with path.holding(carries_data):
