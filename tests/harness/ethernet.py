@@ -46,12 +46,13 @@ class Segment:
 class EthernetProxy(Proxy):
     """Two more stations: hosts talk to one, and the node to the other."""
 
-    header_bytes = 2  # A length, because Ethernet pads short frames.
-
     def __init__(self, segment, node_address, impairment=None):
         self._segment = segment
         self._node_mac = bytes.fromhex(node_address.partition("/")[2].replace(":", ""))
         super().__init__(node_address, impairment)
+
+    def _header_bytes(self):
+        return 2  # A length, because Ethernet pads short frames.
 
     def _open_front(self):
         front = self._open_back()

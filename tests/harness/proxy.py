@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
+from isof._address import join_address
 from isof._wire.codes import Opcode
 
 _LONGEST_DELAY_S = 0.003
@@ -74,8 +75,6 @@ class Proxy:
     A `shared` one acts as a NAT does, and gives each sender a port of its own toward the node.
     """
 
-    header_bytes = 28  # IPv4 and UDP.
-
     def __init__(self, node_address, impairment=None, *, shared=False):
         self.impairment = impairment or Impairment()
         self.seen = []
@@ -134,10 +133,15 @@ class Proxy:
         for side in (self._front, *self._backs.values(), *self._forgotten):
             side.close()
 
+    def _header_bytes(self):
+        return 48 if self._node_address.startswith("[") else 28
+
     def _open_front(self):
-        front = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-        front.bind(("127.0.0.1", 0))
-        return front, "{}:{}".format(*front.getsockname())
+        # A node that listens on IPv6 alone couldn't copy through an IPv4 proxy.
+        is_ipv6 = self._node_address.startswith("[")
+        front = socket.socket(socket.AF_INET6 if is_ipv6 else socket.AF_INET, socket.SOCK_DGRAM)
+        front.bind(("::1" if is_ipv6 else "127.0.0.1", 0))
+        return front, join_address(*front.getsockname()[:2])
 
     def _open_back(self):
         return socket_to(self._node_address)
@@ -180,7 +184,7 @@ class Proxy:
 
     def _take(self, packet):
         impairment, roll, should_hold = self.impairment, self._dice.random, self._should_hold
-        if len(packet.data) + self.header_bytes > impairment.mtu:
+        if len(packet.data) + self._header_bytes() > impairment.mtu:
             return
         is_held = should_hold and should_hold(packet)
         if is_held:

@@ -94,7 +94,7 @@ def _check_device(device: isof.Device) -> Iterator[Finding]:
     yield Finding("path", "ok", describe_path(device))
     yield judge(
         "MTU",
-        device.mtu >= _ETHERNET_MTU,
+        device.mtu > _ETHERNET_MTU - 4,  # Frames are whole words, which may leave bytes unused.
         f"{device.mtu} bytes",
         "this is below Ethernet's 1500: look for a tunnel or a small MTU on the path (tracepath)",
     )
