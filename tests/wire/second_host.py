@@ -1,8 +1,12 @@
-"""A host from the protocol pages alone. It expects a link that loses nothing, so never retries."""
+"""A host from the protocol pages alone, for a link that loses nothing.
+
+It repeats only its first and last frames, which a node may drop while it changes sockets.
+"""
 
 import itertools
 import json
 import secrets
+import select
 import struct
 from collections import namedtuple
 
@@ -15,6 +19,7 @@ Answer = namedtuple("Answer", "bth fields payload")
 
 _SEQUENCE_SPACE = 1 << 24
 _DATAGRAM_BYTES = 1472
+_RETRY_S = 0.1
 
 
 class SecondHost:
@@ -25,7 +30,7 @@ class SecondHost:
         self._unclaimed = []
         self._event_seen = 0
         # So that all three sequences wrap in the first few operations.
-        self._write_psn = self._read_psn = self._msn = _SEQUENCE_SPACE - 2
+        self._write_psn = self._read_psn = self._msn = _SEQUENCE_SPACE - 3
         self._is_idma = protocol == "IDMA"
         hello = handshake_frame(OPCODE["HELLO"], {"nonce": secrets.randbits(128)})
         info = self._exchange(hello.ljust(_DATAGRAM_BYTES, b"\0"))
@@ -49,6 +54,9 @@ class SecondHost:
         self.session.accept = body_of(accept)
         assert accept == self.session.accept_frame()
         self.payload_bytes = self.session.accept["payload_bytes"]
+        empty = {"msn": self._msn, "replied": self._msn}
+        self._insist("COMMAND", empty, psn=self._write_psn, answer="REPLY")
+        self._msn += 1
 
     def send(self, opcode, fields, payload=b"", **bth):
         bth["opcode"] = OPCODE[opcode]
@@ -124,8 +132,14 @@ class SecondHost:
 
     def close(self):
         with self._socket:
-            self.send("CLOSE", {"syndrome": CODES["Syndrome"]["CLOSED"]})
-            self.receive("CLOSE")
+            self._insist("CLOSE", {"syndrome": CODES["Syndrome"]["CLOSED"]}, answer="CLOSE")
+
+    def _insist(self, opcode, fields, *, answer, **bth):
+        for _ in range(int(PATIENCE_S / _RETRY_S)):
+            self.send(opcode, fields, reply_wanted=1, **bth)
+            if select.select([self._socket], [], [], _RETRY_S)[0]:
+                break
+        self.receive(answer)
 
     def _exchange(self, frame):
         self._socket.send(frame)

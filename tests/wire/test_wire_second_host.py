@@ -57,7 +57,8 @@ def test_a_gap_is_reported_and_holds_back_commands_and_early_reads(node):
 
         msn = host.submit(SHELL["RUNS_STARTED"])
         host.send("READ", host.reth(0, 35), (msn + 1).to_bytes(4), psn=psns[0])
-        assert host.receive("REPLY").fields["syndrome"] == SYNDROME["PENDING"]
+        reply = host.receive("REPLY", lambda answer: answer.fields["msn"] == msn)
+        assert reply.fields["syndrome"] == SYNDROME["PENDING"]
 
         # The last of these repeats a PSN, so it must not be placed.
         for address in (*range(33, 0, -1), 34, 0):
