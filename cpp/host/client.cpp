@@ -146,9 +146,9 @@ void Client::forget(OperationId id) {
   wake_driver();
 }
 
-void Client::withdraw(OperationId id) {
+void Client::withdraw(OperationId id, const std::optional<Failure>& reason) {
   const Lock lock = enter();
-  requester_.withdraw(id);
+  requester_.withdraw(id, reason);
   transmit();
   wake_driver();
 }
@@ -246,6 +246,11 @@ bool Client::cancel(OperationId id, bool even_if_begun) {
 Requester::Status Client::status() {
   const Lock lock = enter();
   return requester_.status();
+}
+
+Path Client::path() {
+  const Lock lock = enter();
+  return line_.path();
 }
 
 void Client::follow_silence() {

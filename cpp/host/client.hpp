@@ -33,7 +33,7 @@ class Client {
   bool cancel(OperationId id, bool even_if_begun);
 
   // See Schedule.
-  void withdraw(OperationId id);
+  void withdraw(OperationId id, const std::optional<Failure>& reason);
   void acknowledge(OperationId failed);
 
   // From now on, transfers use the slot's memory directly. Call before the first.
@@ -43,6 +43,7 @@ class Client {
   void close();
 
   Requester::Status status();
+  Path path();
   const Line& line() const { return line_; }
 
   // A copy made by fork() would repeat its parent's nonces, and has no thread. Never destroy one.

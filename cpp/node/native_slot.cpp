@@ -70,7 +70,7 @@ Syndrome NativeSlot::read_register(uint32_t offset, uint32_t& value) {
       value = uint32_t(catalog_.size());
       return Syndrome::kOk;
     case ShellRegister::kMessageBytes:
-      value = uint32_t(message_.size());
+      value = message_bytes_;
       return Syndrome::kOk;
     default:
       return Syndrome::kBadRegister;
@@ -178,7 +178,7 @@ void NativeSlot::finish_load(Descriptor worker, uint32_t register_bytes) {
 void NativeSlot::refuse_load(std::string reason) {
   if (state_ != State::kLeased) return;
   if (register_words_ > 0 && !worker_) end_run(signals_.slot_fault = Fault::kCrashed);
-  message_ = std::move(reason);
+  message_bytes_ = uint32_t(reason.copy(message_.data(), message_.size()));
   chore_outcome_ = Syndrome::kImageRefused;
 }
 

@@ -59,7 +59,10 @@ class NativeSlot final : public Slot {
 
   State state_ = State::kScrubbing;
   std::shared_ptr<SharedMemory> memory_, upload_;
-  std::string catalog_, message_;
+  std::string catalog_;
+  // Never shrinks, so that a late read of an earlier message stays in range.
+  std::string message_ = std::string(4096, '\0');
+  uint32_t message_bytes_ = 0;
   std::array<uint8_t, LocalTicket::kBytes> local_ticket_{};
 
   std::deque<Chore> chores_;

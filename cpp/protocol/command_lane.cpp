@@ -77,6 +77,7 @@ void CommandLane::handle_reply(const Frame& frame, Time arrived, Time now) {
   flight_.answered(feedback.number, 0, link_.latest_round_trip());
   if (!flight_.is_pending(msn)) return;
   Operation& operation = *entries_[flight_.index(msn)].operation;
+  if (!frame.bth.sealed && std::ranges::any_of(operation.request.steps, needs_seal)) return;
   if (reply.syndrome == Syndrome::kPending) {
     // A late one must not park a command whose event has come and gone.
     if (msn >= executed_ && reply.withdrawn == operation.withdrawn) flight_.park(msn, now);
@@ -99,7 +100,7 @@ void CommandLane::handle_reply(const Frame& frame, Time arrived, Time now) {
 }
 
 void CommandLane::take_executed(uint32_t msn) {
-  const uint64_t executed = widen<24>(msn, executed_);
+  const uint64_t executed = widen<24>(msn, flight_.next());
   if (executed > flight_.next()) return;
   executed_ = std::max(executed_, executed);
   flight_.unpark_below(executed_);
@@ -110,10 +111,10 @@ void CommandLane::set_event_seen(uint32_t sequence) {
   owes_receipt_ = !link_.is_idma();
 }
 
-void CommandLane::answer_challenge(uint64_t number, Time now, Outbox& out) {
+void CommandLane::answer_challenge(uint32_t token, Time now, Outbox& out) {
   link_.send(out, now,
              {.opcode = Opcode::kKeepAlive, .migrate = true, .reply_wanted = true, .sealed = true},
-             KeepAlive{uint32_t(number), uint32_t(flight_.base()), event_seen_});
+             KeepAlive{token, uint32_t(flight_.base()), event_seen_});
 }
 
 void CommandLane::send_keep_alive(bool reply_wanted, Time now, Outbox& out) {

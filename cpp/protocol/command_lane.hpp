@@ -30,7 +30,7 @@ class CommandLane {
 
   // Tells the node which replies and which event it may forget.
   void send_keep_alive(bool reply_wanted, Time now, Outbox& out);
-  void answer_challenge(uint64_t number, Time now, Outbox& out);
+  void answer_challenge(uint32_t token, Time now, Outbox& out);
   void set_event_seen(uint32_t sequence);
   bool owes_receipt() const { return owes_receipt_; }
 

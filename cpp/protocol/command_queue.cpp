@@ -31,6 +31,7 @@ CommandQueue::Entry* CommandQueue::admit(const Frame& frame, uint64_t writes_bef
     entry.told_pending = entry.has_started = false;
     entry.is_sealed = frame.bth.sealed;
   }
+  if (entry.is_sealed && !frame.bth.sealed) return nullptr;
   entry.header.withdrawn |= header.withdrawn;
   entry.echo = uint32_t(frame.number);
   return &entry;

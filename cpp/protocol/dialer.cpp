@@ -1,6 +1,7 @@
 #include "protocol/dialer.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace isof {
 namespace {
@@ -30,7 +31,8 @@ Dialer::Dialer(Settings settings, Time now)
       nonce_(settings_.new_nonce()),
       started_at_(now),
       heard_at_(now),
-      send_at_(now) {
+      send_at_(now),
+      is_knocking_(settings_.credential == Credential::kGrant) {
   for (size_t& bytes : settings_.datagram_sizes) bytes -= bytes % 4;
 }
 
@@ -61,6 +63,10 @@ void Dialer::handle(const Datagram& datagram, Time now) {
 }
 
 void Dialer::take_discovery(size_t bytes, Time now) {
+  if (bytes == kInfoFrameBytes) {
+    if (std::exchange(is_knocking_, false)) send_at_ = now;
+    return;
+  }
   if (datagram_bytes_ == 0) {
     interval_ = 2 * round_trip_ + 500us;
     send_at_ = now + interval_;
@@ -151,7 +157,9 @@ void Dialer::poll(Time now, Outbox& out) {
     begin_connect(now);
     if (done()) return;
   }
-  if (stage_ == Stage::kDiscovering) {
+  if (is_knocking_) {
+    send_hello(nonce_, kInfoFrameBytes, settings_.path, out);
+  } else if (stage_ == Stage::kDiscovering) {
     for (const size_t bytes : settings_.datagram_sizes) {
       if (bytes > datagram_bytes_) send_hello(nonce_, bytes, settings_.path, out);
     }

@@ -64,6 +64,8 @@ class Dialer {
   size_t datagram_bytes_ = 0;  // The largest that made the round trip.
   int larger_tries_left_ = 4;
   Time started_at_, heard_at_, send_at_;
+  // A lease's holder chooses where a copy goes, so a node sends little until a node answers there.
+  bool is_knocking_;
   Time first_sent_at_ = kNever;
   Duration interval_ = 2ms;
   Duration round_trip_ = kNever;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cassert>
+#include <utility>
 
 namespace isof {
 namespace {
@@ -84,24 +85,32 @@ void Flight::answered(uint64_t number, uint64_t sequence, Duration round_trip) {
   round_trip_ = round_trip;
 }
 
-size_t Flight::detect_losses(Time now) {
+Flight::Losses Flight::detect_losses(Time now) {
   if (losses_since_reordering_ == kLossesToForgetReordering) {
     reordering_ = reordering_ < 2us ? 0ns : reordering_ / 2;
     losses_since_reordering_ = 0;
   }
-  size_t lost_bytes = 0;
+  Losses losses;
   for (; !transmissions_.empty(); transmissions_.pop_front()) {
     const Transmission& oldest = transmissions_.front();
-    if (!is_current(oldest)) continue;
+    if (!is_current(oldest)) {
+      last_delivered_ = oldest.number;
+      run_ = 0;
+      continue;
+    }
     Packet& packet = packets_[index(oldest.sequence)];
     if (oldest >= newest_answered_) break;
     if (reordering_ > 0ns && now < packet.sent_at + round_trip_ + reordering_) break;
     leave_flight(packet, State::kLost);
     lost_.push_back(oldest.sequence);
-    lost_bytes += packet.cost;
+    if (std::exchange(last_lost_, oldest.number) != oldest.number ||
+        oldest.number == last_delivered_) {
+      ++losses.packets;
+      losses.longest_run = std::max(losses.longest_run, ++run_);
+    }
   }
-  losses_since_reordering_ += lost_bytes > 0;
-  return lost_bytes;
+  losses_since_reordering_ += losses.packets > 0;
+  return losses;
 }
 
 std::optional<uint64_t> Flight::next_lost() {

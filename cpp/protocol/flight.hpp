@@ -40,8 +40,12 @@ class Flight {
   // Transmissions before this one that are still unanswered were lost or overtaken.
   void answered(uint64_t number, uint64_t sequence, Duration round_trip);
 
-  // Returns the cost of the packets newly found lost.
-  size_t detect_losses(Time now);
+  // The packets newly found lost. Those of a read request that got no answer at all count as one.
+  struct Losses {
+    size_t packets = 0;
+    size_t longest_run = 0;  // Of packets lost one after another.
+  };
+  Losses detect_losses(Time now);
   std::optional<uint64_t> next_lost();
   void pop_lost() { lost_.pop_front(); }
 
@@ -80,6 +84,8 @@ class Flight {
   std::deque<Transmission> transmissions_;  // In the order sent; some are outdated.
   std::deque<uint64_t> lost_;
   Transmission newest_answered_{0, 0};
+  uint64_t last_delivered_ = UINT64_MAX, last_lost_ = UINT64_MAX;  // Packet numbers.
+  size_t run_ = 0;
   Duration round_trip_{};
   Duration reordering_{};  // How much longer an overtaken packet may take.
   uint32_t losses_since_reordering_ = 0;

@@ -10,9 +10,9 @@ constexpr Duration kSlowestEventResend = 100ms;
 
 }  // namespace
 
-IrdmaResponder::IrdmaResponder(const Session& session, const Path& path, Slot& slot, Time now)
-    : Responder(session, path, slot, now),
-      writes_placed_(session.connect.first_sequence),
+IrdmaResponder::IrdmaResponder(const Setup& setup)
+    : Responder(setup),
+      writes_placed_(setup.session.connect.first_sequence),
       writes_end_(writes_placed_) {}
 
 void IrdmaResponder::take_write(const Frame& frame, const Datagram& datagram, Time, Outbox& out) {

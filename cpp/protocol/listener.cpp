@@ -10,10 +10,12 @@ namespace {
 // Enough that a client that was suspended for a while still learns why its lease ended.
 constexpr size_t kEndedConnectionsKept = 16;
 
-// Connections under grants and admins' ones, which hold no slot.
-constexpr size_t kMaxGuests = 512;
+// Connections that hold no slot. Each slot has its own share, so no lease can crowd out another.
+constexpr size_t kMaxGrantsPerSlot = 256, kMaxAdmins = 16;
 
-uint32_t connection_for(uint64_t counter) { return counter & 0xFFFFFF; }
+const Connect& connect_of(const Responder& responder) {
+  return responder.channel().session().connect;
+}
 
 }  // namespace
 
@@ -83,8 +85,28 @@ std::optional<uint32_t> Listener::find_slot(uint32_t wanted, Slot::State state) 
   return std::nullopt;
 }
 
+Key Listener::path_secret(const Connect& connect) const {
+  return derive_key(settings_.key, {.purpose = Purpose::kPath,
+                                    .node = settings_.node,
+                                    .boot = settings_.boot,
+                                    .counter = connect.counter});
+}
+
+uint32_t Listener::connection_for(const Connect& connect, const Path& path) const {
+  // Only the ACCEPT tells it, so a host can't use a connection from an address that it only claims.
+  return path_token(path_secret(connect), path) & 0xFFFFFF;
+}
+
+size_t Listener::count_like(const Connect& connect) const {
+  return size_t(std::ranges::count_if(connections_, [&](const auto& entry) {
+    const Connect& other = connect_of(*entry.second.responder);
+    return !entry.second.responder->ended() && other.credential == connect.credential &&
+           (other.credential != Credential::kGrant || other.slot == connect.slot);
+  }));
+}
+
 Refusal Listener::repeat_accept(const Connect& connect, const Path& path, Outbox& out) {
-  const auto found = connections_.find(connection_for(connect.counter));
+  const auto found = connections_.find(connection_for(connect, path));
   if (found == connections_.end() || found->second.responder->ended()) return Refusal::kStale;
   const Channel& channel = found->second.responder->channel();
   if (channel.session().connect.nonce != connect.nonce || channel.path() != path) {
@@ -111,11 +133,11 @@ Refusal Listener::authenticate(Session& session, const Frame& frame) const {
   return shell.awaited() && proves(shell.awaited()->key) ? Refusal::kNone : Refusal::kNotReady;
 }
 
-Accept Listener::offer(const Connect& connect) const {
+Accept Listener::offer(const Connect& connect, const Path& path) const {
   const uint32_t payload_bytes = std::min(connect.payload_bytes, settings_.max_payload_bytes);
   return {
       .slot = connect.slot,
-      .connection = connection_for(connect.counter),
+      .connection = connection_for(connect, path),
       .epoch = connect.epoch,
       .window_bytes = settings_.window_bytes,
       .window_packets = settings_.window_packets,
@@ -127,18 +149,24 @@ Accept Listener::offer(const Connect& connect) const {
       .virtual_id = router_.own_id()};
 }
 
-Refusal Listener::admit(Session& session, Connection& connection) {
+Refusal Listener::admit(Session& session, const Path& path, Connection& connection) {
   const Connect& connect = session.connect;
   if (connect.mode == Mode::kPlain && !(settings_.capabilities & Capability::kPlain)) {
     return Refusal::kPlainNotAllowed;
   }
-  Accept& accept = session.accept = offer(connect);
-  if (connect.credential != Credential::kNodeKey) {
-    const bool is_grant = connect.credential == Credential::kGrant;
-    if (connections_.size() >= kMaxGuests) return is_grant ? Refusal::kNotReady : Refusal::kBusy;
-    if (is_grant) accept.memory_bytes = shells_[connect.slot].awaited()->length;
-    connection.view =
-        is_grant ? shells_[connect.slot].grant() : std::make_unique<AdminConsole>(router_);
+  Accept& accept = session.accept = offer(connect, path);
+  if (connections_.contains(accept.connection)) return Refusal::kStale;
+  if (connect.credential == Credential::kAdmin) {
+    if (count_like(connect) >= kMaxAdmins) return Refusal::kBusy;
+    connection.view = std::make_unique<AdminConsole>(router_);
+    return Refusal::kNone;
+  }
+  if (connect.credential == Credential::kGrant) {
+    Shell& shell = shells_[connect.slot];
+    if (connect.mode > shell.awaited()->mode) return Refusal::kPlainNotAllowed;
+    if (count_like(connect) >= kMaxGrantsPerSlot) return Refusal::kNotReady;
+    accept.memory_bytes = shell.awaited()->length;
+    connection.view = shell.grant();
     return Refusal::kNone;
   }
   const std::optional<uint32_t> slot = find_slot(connect.slot, Slot::State::kFree);
@@ -160,17 +188,17 @@ Refusal Listener::connect(const Frame& frame, const Path& path, Time now, Outbox
   if (const Refusal refusal = authenticate(session, frame); refusal != Refusal::kNone)
     return refusal;
   // Even a refused request spends the counter, so that a replay can't succeed later.
-  do {
-    ++counter_;
-  } while (connections_.contains(connection_for(counter_)));
+  ++counter_;
   forget_oldest_ended();
   Connection connection;
-  if (const Refusal refusal = admit(session, connection); refusal != Refusal::kNone) return refusal;
+  if (const Refusal refusal = admit(session, path, connection); refusal != Refusal::kNone)
+    return refusal;
   Slot& slot = connection.view ? *connection.view : shells_[session.accept.slot];
+  const Responder::Setup setup{session, path, slot, path_secret(session.connect), now};
   if (session.is_idma()) {
-    connection.responder = std::make_unique<IdmaResponder>(session, path, slot, now);
+    connection.responder = std::make_unique<IdmaResponder>(setup);
   } else {
-    connection.responder = std::make_unique<IrdmaResponder>(session, path, slot, now);
+    connection.responder = std::make_unique<IrdmaResponder>(setup);
   }
   send_accept(connection.responder->channel(), out);
   connections_.emplace(session.accept.connection, std::move(connection));
@@ -180,7 +208,9 @@ Refusal Listener::connect(const Frame& frame, const Path& path, Time now, Outbox
 void Listener::forget_oldest_ended() {
   const auto has_ended = [](const auto& entry) { return entry.second.responder->ended(); };
   while (size_t(std::ranges::count_if(connections_, has_ended)) > kEndedConnectionsKept) {
-    connections_.erase(std::ranges::find_if(connections_, has_ended));
+    connections_.erase(std::ranges::min_element(connections_, {}, [&](const auto& entry) {
+      return std::pair(!has_ended(entry), connect_of(*entry.second.responder).counter);
+    }));
   }
 }
 

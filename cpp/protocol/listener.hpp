@@ -53,8 +53,11 @@ class Listener {
   Refusal repeat_accept(const Connect& connect, const Path& path, Outbox& out);
   bool supports(const Connect& connect, const Path& path) const;
   Refusal authenticate(Session& session, const Frame& frame) const;
-  Refusal admit(Session& session, Connection& connection);
-  Accept offer(const Connect& connect) const;
+  Refusal admit(Session& session, const Path& path, Connection& connection);
+  Accept offer(const Connect& connect, const Path& path) const;
+  Key path_secret(const Connect& connect) const;
+  uint32_t connection_for(const Connect& connect, const Path& path) const;
+  size_t count_like(const Connect& connect) const;
   std::optional<uint32_t> find_slot(uint32_t wanted, Slot::State state) const;
   void forget_oldest_ended();
 

@@ -21,7 +21,9 @@ void Liveness::heard(Time at) {
 }
 
 void Liveness::take_discovery(const Info& info) {
-  hint_ = info.boot == boot_ ? Hint::kAnswersDiscovery : Hint::kRestarted;
+  hint_ = info.node != node_   ? Hint::kAnotherNode
+          : info.boot == boot_ ? Hint::kAnswersDiscovery
+                               : Hint::kRestarted;
 }
 
 bool Liveness::take_keep_alive(Time now) {
@@ -38,6 +40,9 @@ std::optional<Failure> Liveness::verdict(Time now) const {
                    "it has restarted, and the device's memory is gone; lease a device again");
   }
   if (now - heard_at_ < kPeerTimeout) return std::nullopt;
+  if (hint_ == Hint::kAnotherNode) {
+    return Failure(Error::kUnreachable, "it stopped answering, and another node has its address");
+  }
   if (hint_ == Hint::kAnswersDiscovery) {
     return Failure(Error::kLeaseEnded,
                    "it answers, but no longer on this connection; lease a device again");

@@ -11,11 +11,11 @@ namespace isof {
 
 class Liveness {
  public:
-  Liveness(uint64_t boot, Time now) : boot_(boot) { heard(now); }
+  Liveness(uint64_t node, uint64_t boot, Time now) : node_(node), boot_(boot) { heard(now); }
 
   void heard(Time at);
 
-  // Anyone on the path can forge these two, so they only explain a silence and never cause one.
+  // Anyone on the path can forge these two, so they count only once the node is silent.
   void take_discovery(const Info& info);
   void take_port_closed() { hint_ = Hint::kPortClosed; }
 
@@ -29,9 +29,9 @@ class Liveness {
   std::optional<Failure> verdict(Time now) const;
 
  private:
-  enum class Hint { kNone, kPortClosed, kAnswersDiscovery, kRestarted };
+  enum class Hint { kNone, kPortClosed, kAnswersDiscovery, kRestarted, kAnotherNode };
 
-  uint64_t boot_;
+  uint64_t node_, boot_;
   Time heard_at_, keep_alive_at_;
   int unanswered_;
   Hint hint_;

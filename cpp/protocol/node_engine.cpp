@@ -14,10 +14,14 @@ NodeEngine::NodeEngine(NodeSettings settings, const std::vector<Slot*>& slots)
 Dialer::Settings NodeEngine::dialer_settings(const Transfer& transfer, const Path& path) {
   // A node may have no entropy, but its boot and a counter never repeat.
   const auto new_nonce = [this] {
-    return derive_key(settings_.key,
-                      {.purpose = Purpose::kNonce, .boot = settings_.boot, .counter = ++nonces_});
+    return derive_key(settings_.key, {.purpose = Purpose::kNonce,
+                                      .node = settings_.node,
+                                      .boot = settings_.boot,
+                                      .counter = ++nonces_});
   };
-  std::vector<size_t> sizes = settings_.datagram_sizes(path.next_hop());
+  std::vector<size_t> sizes = path == kLoopbackPath
+                                  ? std::vector{settings_.max_payload_bytes + kOverheadBytes}
+                                  : settings_.datagram_sizes(path.next_hop());
   // The probes measure what is left beside the routing header, which the payload allows for anyway.
   for (size_t& bytes : sizes) bytes -= path.routed_to ? RoutingHeader::kBytes : 0;
   const bool may_be_plain = settings_.capabilities & Capability::kPlain && !path.routed_to;
@@ -40,9 +44,9 @@ bool NodeEngine::handle(const Datagram& datagram, Time now, Outbox& out) {
   const uint64_t forwarded = router_.forwarded;
   const std::optional<Path> path = router_.handle(datagram, out);
   if (!path) return router_.forwarded != forwarded;
-  return deliver(
-      {datagram.bytes.subspan(RoutingHeader::kBytes), *path, datagram.arrived, datagram.ecn_marked},
-      now, wrapped);
+  return deliver({datagram.bytes.subspan(RoutingHeader::kBytes), *path, datagram.arrived,
+                  datagram.ecn_marked || RoutingHeader::load(datagram.bytes.data()).congested},
+                 now, wrapped);
 }
 
 bool NodeEngine::deliver(const Datagram& datagram, Time now, Outbox& out) {
@@ -70,11 +74,14 @@ bool NodeEngine::deliver(const Datagram& datagram, Time now, Outbox& out) {
 }
 
 bool NodeEngine::poll(Time now, Outbox& out) {
-  Router::Wrapper wrapped(router_, out);
+  Loopback loopback(looped_, out);
+  Router::Wrapper wrapped(router_, loopback);
+  for (std::vector<uint8_t>& bytes : std::exchange(looped_, {}))
+    deliver({bytes, kLoopbackPath, now}, now, wrapped);
   listener_.poll(now, wrapped);
   bool has_more = false;
   for (Shell& shell : shells_) has_more |= shell.poll(now, wrapped);
-  return has_more;
+  return has_more || !looped_.empty();
 }
 
 Time NodeEngine::deadline() const {
@@ -84,7 +91,8 @@ Time NodeEngine::deadline() const {
 }
 
 void NodeEngine::shut_down(Time now, Outbox& out) {
-  Router::Wrapper wrapped(router_, out);
+  Loopback loopback(looped_, out);
+  Router::Wrapper wrapped(router_, loopback);
   listener_.shut_down(wrapped);
   poll(now, out);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "protocol/listener.hpp"
+#include "protocol/loopback.hpp"
 
 namespace isof {
 
@@ -31,6 +32,7 @@ class NodeEngine {
   Router router_;
   std::deque<Shell> shells_;
   Listener listener_{settings_, shells_, router_};
+  Loopback::Datagrams looped_;
   uint64_t nonces_ = 0;
 };
 

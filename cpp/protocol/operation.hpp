@@ -11,6 +11,7 @@
 namespace isof {
 
 using OperationId = uint64_t;
+inline constexpr OperationId kNoOperation = UINT64_MAX;
 
 struct Request {
   enum class Kind {
@@ -52,8 +53,11 @@ struct Operation {
   OperationId id;
   Request request;
   bool begun = false;
-  bool abandoned = false;                 // It only holds its place in the order now.
-  bool withdrawn = false;                 // The node should fail it if it hasn't finished.
+  bool abandoned = false;                // It only holds its place in the order now.
+  bool withdrawn = false;                // The node should fail it if it hasn't finished.
+  std::optional<Failure> withdrawn_for;  // Unless the user asked for it.
+  // The first operation that was submitted in the knowledge that this one was being stopped.
+  OperationId known_from = kNoOperation;
   bool after_run = false, fresh = false;  // As in its command frame.
   uint64_t issued_bytes = 0;
   size_t packets_pending = 0;

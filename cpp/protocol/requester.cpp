@@ -24,7 +24,7 @@ Requester::Requester(const Settings& settings, Time now)
       reads_(link_, settings.receive_buffer_bytes),
       commands_(link_),
       schedule_(settings.session.is_idma()),
-      liveness_(settings.session.connect.boot, now) {}
+      liveness_(settings.session.node, settings.session.connect.boot, now) {}
 
 void Requester::check(const Request& request) const {
   const Accept& limits = link_.limits();
@@ -86,7 +86,7 @@ void Requester::handle(const Datagram& datagram, Time now) {
     case Opcode::kEvent:
       return handle_event(*frame);
     case Opcode::kChallenge:
-      if (frame->bth.sealed) challenge_ = frame->number;
+      if (frame->bth.sealed) challenge_ = frame->header<Challenge>().token;
       return;
     default:
       return;
@@ -196,8 +196,8 @@ bool Requester::is_time_to_poll(Time now) {
 }
 
 void Requester::keep_alive(Time now, Outbox& out) {
-  if (const std::optional<uint64_t> number = std::exchange(challenge_, std::nullopt)) {
-    commands_.answer_challenge(*number, now, out);
+  if (const std::optional<uint32_t> token = std::exchange(challenge_, std::nullopt)) {
+    commands_.answer_challenge(*token, now, out);
     writes_.forget_path();
     reads_.forget_path();
     ++link_.counters.migrations;

@@ -34,7 +34,9 @@ class Requester {
 
   // See Schedule.
   void cancel(OperationId id) { schedule_.cancel(id); }
-  void withdraw(OperationId id) { schedule_.withdraw(id); }
+  void withdraw(OperationId id, const std::optional<Failure>& reason) {
+    schedule_.withdraw(id, reason);
+  }
   void acknowledge(OperationId failed) { schedule_.acknowledge(failed); }
   bool has_begun(OperationId id) const { return schedule_.has_begun(id); }
   std::optional<Completion> take_completion() { return schedule_.take_completion(); }
@@ -81,7 +83,7 @@ class Requester {
   Schedule schedule_;
   Liveness liveness_;
   LocalMemory local_memory_;
-  std::optional<uint64_t> challenge_;  // The packet number of one that we have yet to answer.
+  std::optional<uint32_t> challenge_;  // The token of one that we have yet to answer.
   Time poll_at_ = kNever;
   Duration poll_interval_{};
   uint32_t event_sequence_ = 0;

@@ -12,14 +12,20 @@ constexpr Duration kChallengeInterval = 1ms;
 
 }  // namespace
 
-Responder::Responder(const Session& session, const Path& path, Slot& slot, Time now)
-    : channel_(session, Direction::kFromNode, path),
-      slot_(slot),
-      commands_(session.connect.first_sequence, session.accept.cached_replies),
-      first_r_key_(session.first_r_key()),
-      heard_at_(now),
+uint32_t path_token(const Key& secret, const Path& path) {
+  uint8_t encoded[Route::kBytes];
+  Route{.destination_id = path.routed_to, .port = path.port, .address = path.remote}.store(encoded);
+  return load_word<uint32_t>(cmac(secret, encoded).data());
+}
+
+Responder::Responder(const Setup& setup)
+    : channel_(setup.session, Direction::kFromNode, setup.path),
+      slot_(setup.slot),
+      commands_(setup.session.connect.first_sequence, setup.session.accept.cached_replies),
+      first_r_key_(setup.session.first_r_key()),
+      heard_at_(setup.now),
       signals_executed_(commands_.executed()),
-      candidate_(path) {}
+      path_secret_(setup.path_secret) {}
 
 uint32_t Responder::delay_field(Duration delay) {
   return uint32_t(std::clamp<int64_t>(delay / 1us, 0, kNoDelay));
@@ -57,7 +63,7 @@ bool Responder::handle(const Frame& frame, const Datagram& datagram, Time now, O
     case Opcode::kKeepAlive:
       commands_.release(frame.header<KeepAlive>().replied);
       take_event_receipt(frame.header<KeepAlive>().event_seen);
-      if (frame.bth.reply_wanted) answer_keep_alive(now, out);
+      if (frame.bth.reply_wanted) answer_keep_alive();
       break;
     case Opcode::kClose:
       channel_.move_to(datagram.path);
@@ -72,18 +78,13 @@ bool Responder::handle(const Frame& frame, const Datagram& datagram, Time now, O
 void Responder::follow_path(const Frame& frame, const Path& path, Time now, Outbox& out) {
   // Anyone can resend a frame from another address, but only the host can answer what goes there.
   if (frame.bth.opcode == Opcode::kKeepAlive && frame.bth.migrate && frame.bth.sealed &&
-      path == candidate_) {
-    const uint64_t answered =
-        widen<32>(frame.header<KeepAlive>().challenge, channel_.next_number());
-    if (answered >= first_challenge_ && answered < channel_.next_number()) {
-      return channel_.move_to(path);
-    }
+      frame.header<KeepAlive>().challenge == path_token(path_secret_, path)) {
+    return channel_.move_to(path);
   }
   if (now < challenge_at_) return;
   challenge_at_ = now + kChallengeInterval;
-  if (std::exchange(candidate_, path) != path) first_challenge_ = channel_.next_number();
   channel_.send_on(path, out, {.opcode = Opcode::kChallenge, .migrate = true, .sealed = true},
-                   Challenge{});
+                   Challenge{path_token(path_secret_, path)});
 }
 
 uint8_t* Responder::locate(const Bth& bth, const Reth& reth, Access access) {

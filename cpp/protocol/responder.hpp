@@ -7,9 +7,20 @@
 
 namespace isof {
 
+// What only someone who receives on the path can know, given a secret that no host has.
+uint32_t path_token(const Key& secret, const Path& path);
+
 class Responder {
  public:
   static constexpr Duration kLeaseSilence = 10s;
+
+  struct Setup {
+    const Session& session;
+    const Path& path;
+    Slot& slot;
+    Key path_secret;  // See `path_token`.
+    Time now;
+  };
 
   virtual ~Responder() = default;
 
@@ -27,12 +38,12 @@ class Responder {
   const Channel& channel() const { return channel_; }
 
  protected:
-  Responder(const Session& session, const Path& path, Slot& slot, Time now);
+  Responder(const Setup& setup);
 
   virtual void take_write(const Frame& frame, const Datagram& datagram, Time now, Outbox& out) = 0;
   virtual void take_early_read(const Frame& frame, Outbox& out) = 0;
   virtual void take_event_receipt(uint32_t sequence) = 0;
-  virtual void answer_keep_alive(Time now, Outbox& out) = 0;
+  virtual void answer_keep_alive() = 0;
   virtual uint64_t writes_placed() const = 0;
 
   // Sends what is due after the commands have run. `is_news` says that there is a new event.
@@ -51,6 +62,7 @@ class Responder {
   uint64_t newest_number_ = 0;
   Time newest_arrived_{};
   uint32_t event_sequence_ = 0;
+  bool event_due_ = false;
 
  private:
   void follow_path(const Frame& frame, const Path& path, Time now, Outbox& out);
@@ -64,18 +76,14 @@ class Responder {
   Time heard_at_;
   Signals signals_;
   uint64_t signals_executed_;  // The MSN below which commands had run when they were read.
-  bool event_due_ = false;
-
-  // A path that the host seems to have moved to, and the packet numbers of our challenges on it.
-  Path candidate_;
-  uint64_t first_challenge_ = 0;
+  Key path_secret_;
   Time challenge_at_{};
 };
 
 // Places writes in any order, acknowledges them with a bitmap, and resends its latest event.
 class IrdmaResponder final : public Responder {
  public:
-  IrdmaResponder(const Session& session, const Path& path, Slot& slot, Time now);
+  explicit IrdmaResponder(const Setup& setup);
 
   Time deadline() const override;
 
@@ -89,7 +97,7 @@ class IrdmaResponder final : public Responder {
   void take_write(const Frame& frame, const Datagram& datagram, Time now, Outbox& out) override;
   void take_early_read(const Frame& frame, Outbox& out) override;
   void take_event_receipt(uint32_t sequence) override;
-  void answer_keep_alive(Time, Outbox&) override { ack_due_ = true; }
+  void answer_keep_alive() override { ack_due_ = true; }
   uint64_t writes_placed() const override { return writes_placed_; }
   void report(bool is_news, Time now, Outbox& out) override;
   void send_ack(Time now, Outbox& out);
@@ -108,14 +116,13 @@ class IrdmaResponder final : public Responder {
 // repeated write can't undo a newer one, and its command queue has one place.
 class IdmaResponder final : public Responder {
  public:
-  IdmaResponder(const Session& session, const Path& path, Slot& slot, Time now)
-      : Responder(session, path, slot, now) {}
+  explicit IdmaResponder(const Setup& setup) : Responder(setup) {}
 
  private:
   void take_write(const Frame& frame, const Datagram& datagram, Time now, Outbox& out) override;
   void take_early_read(const Frame&, Outbox& out) override { end(Syndrome::kBadRequest, out); }
   void take_event_receipt(uint32_t) override {}
-  void answer_keep_alive(Time, Outbox& out) override { send_event(false, out); }
+  void answer_keep_alive() override { event_due_ = true; }
   uint64_t writes_placed() const override { return UINT64_MAX; }
   void report(bool is_news, Time now, Outbox& out) override;
 };

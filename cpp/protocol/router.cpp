@@ -9,7 +9,7 @@ Path path_via(const Route& route) {
 uint8_t* Router::Wrapper::append(const Path& path, size_t bytes) {
   if (!path.routed_to) return out_.append(path, bytes);
   uint8_t* const header = out_.append(path.next_hop(), RoutingHeader::kBytes + bytes);
-  RoutingHeader{Opcode::kRouted, path.hop_limit ? path.hop_limit : kMaxHops, router_.own_id_,
+  RoutingHeader{Opcode::kRouted, path.hop_limit ? path.hop_limit : kMaxHops, false, router_.own_id_,
                 path.routed_to}
       .store(header);
   return header + RoutingHeader::kBytes;
@@ -43,7 +43,8 @@ std::optional<Path> Router::handle(const Datagram& datagram, Outbox& out) {
   if (header.source_id != 0 && header.destination_id == own_id_) return back;
   const Route* const route = find(header.destination_id);
   if (route && header.hop_limit > 1) {
-    --header.hop_limit;
+    header.hop_limit = std::min<uint32_t>(header.hop_limit, kMaxHops) - 1;
+    header.congested |= datagram.ecn_marked;  // The next hop's IP header starts unmarked.
     header.store(bytes.data());
     std::memcpy(out.append(path_via(*route).next_hop(), bytes.size()), bytes.data(), bytes.size());
     ++forwarded;

@@ -47,10 +47,7 @@ const Failure kWithdrawn = explain(Operation{.syndrome = Syndrome::kWithdrawn});
 OperationId Schedule::submit(Request request) {
   Operation operation{.id = next_id_++, .request = std::move(request)};
   const Kind kind = operation.request.kind;
-  if (kind == Kind::kAbort) {
-    latest_abort_ = operation.id;
-    make_way_for_abort();
-  }
+  if (kind == Kind::kAbort) make_way_for_abort();
   if (const std::optional<Spoilage::Cause> cause = spoilage_.screen(operation.request)) {
     fail_for(operation, *cause);
   } else {
@@ -65,23 +62,25 @@ OperationId Schedule::submit(Request request) {
 void Schedule::make_way_for_abort() {
   for (Operation& operation : active_) {
     if (!operation.request.is_transfer() && (operation.after_run || is_chained(operation))) {
-      withdraw(operation);
+      withdraw(operation, std::nullopt);
     }
   }
   std::vector<OperationId> commands;
   for (const Operation& operation : queued_) {
     if (!operation.request.is_transfer()) commands.push_back(operation.id);
   }
-  for (const OperationId id : commands) withdraw(id);
+  for (const OperationId id : commands) withdraw(id, std::nullopt);
 }
 
-bool Schedule::must_wait(const Request& later, const Request& earlier) const {
+bool Schedule::must_wait(const Request& later, const Operation& active) const {
+  const Request& earlier = active.request;
+  const bool breaks_chain = chain_failure_ || active.withdrawn;
   if (!later.is_transfer()) {
     // The node orders commands after writes and after each other, but it keeps no track of reads.
     // It reports only the latest run's fault, so no run may end before that report is here.
     return earlier.kind == Kind::kRead || (is_idma_ && earlier.kind == Kind::kWrite) ||
            (later.is_chained() &&
-            (reconfigures(earlier) || (chain_failure_ && earlier.is_chained())));
+            (reconfigures(earlier) || (breaks_chain && earlier.is_chained())));
   }
   if (earlier.is_chained()) return later.region == Region::kMemory && uses(earlier, later.range);
   if (!earlier.is_transfer()) return true;
@@ -93,9 +92,7 @@ Operation* Schedule::head() {
   if (!urgent_.empty()) return &urgent_.front();
   if (queued_.empty()) return nullptr;
   Operation& first = queued_.front();
-  const auto blocks = [&](const Operation& other) {
-    return must_wait(first.request, other.request);
-  };
+  const auto blocks = [&](const Operation& other) { return must_wait(first.request, other); };
   return first.begun || first.abandoned ||
                  (active_.size() < kMaxActive && std::ranges::none_of(active_, blocks))
              ? &first
@@ -110,7 +107,7 @@ Operation* Schedule::read_behind_chain() {
     return nullptr;
   }
   const auto allows = [&](const Operation& other) {
-    return is_chained(other) || !must_wait(first.request, other.request);
+    return is_chained(other) || !must_wait(first.request, other);
   };
   return std::ranges::all_of(active_, allows) ? &first : nullptr;
 }
@@ -145,6 +142,8 @@ bool Schedule::is_over(const Operation& operation, uint64_t replied) const {
 
 std::optional<Failure> Schedule::outcome(const Operation& operation) const {
   if (operation.request.is_transfer()) return std::nullopt;
+  if (operation.syndrome == Syndrome::kWithdrawn && operation.withdrawn_for)
+    return operation.withdrawn_for;
   if (operation.syndrome != Syndrome::kOk) return explain(operation);
   if (operation.request.kind == Kind::kRun && runs_ended_since(operation, signals_) == 0 &&
       signals_.run_fault != Fault::kNone) {
@@ -168,7 +167,9 @@ void Schedule::sweep(uint64_t replied) {
       fail_dependents(*at, *chain_failure_);
       fail_for(*at, *chain_failure_);
     } else {
-      chain_failure_ = {at->id, *failure};
+      // A crash is news even to whoever stopped the kernel.
+      chain_failure_ = {at->id, *failure,
+                        failure->code() == Error::kKernel ? kNoOperation : at->known_from};
       fail_dependents(*at, *chain_failure_);
       complete(*at, std::move(failure));
     }
@@ -186,12 +187,9 @@ Schedule::Operations::iterator Schedule::drop(Operations::iterator queued) {
 
 void Schedule::fail_dependents(const Operation& failed, const Spoilage::Cause& cause) {
   if (failed.abandoned) return;  // Cancelling did this, and what came later knows of it.
-  // Whoever asked for an abort knows that it stops the runs before it.
-  const bool was_aborted = failed.id < latest_abort_ && cause.failure.code() == Error::kCancelled;
-  const OperationId informed_from = was_aborted ? latest_abort_ : next_id_;
   Spoilage spoiled;
   spoiled.add(failed.request, cause);
-  for (auto at = queued_.begin(); at != queued_.end() && at->id < informed_from;) {
+  for (auto at = queued_.begin(); at != queued_.end() && at->id < cause.known_from;) {
     if (at->id > failed.id && spoiled.screen(at->request)) {
       fail_for(*at, cause);
       at = drop(at);
@@ -199,7 +197,14 @@ void Schedule::fail_dependents(const Operation& failed, const Spoilage::Cause& c
       ++at;
     }
   }
-  if (!was_aborted) spoilage_.merge(spoiled);
+  if (cause.known_from == kNoOperation) spoilage_.merge(spoiled);
+}
+
+void Schedule::acknowledge(OperationId failed) {
+  spoilage_.forget(failed);
+  if (chain_failure_ && chain_failure_->operation == failed) {
+    chain_failure_->known_from = std::min(chain_failure_->known_from, next_id_);
+  }
 }
 
 void Schedule::fail_for(Operation& operation, const Spoilage::Cause& cause) {
@@ -241,18 +246,23 @@ bool Schedule::has_begun(OperationId id) const {
   return found == queued_.end() || found->begun;
 }
 
-void Schedule::withdraw(Operation& active) {
-  if (!std::exchange(active.withdrawn, true)) withdrawn_.push_back(active.id);
+void Schedule::withdraw(Operation& active, const std::optional<Failure>& reason) {
+  if (!reason) active.known_from = std::min(active.known_from, next_id_);
+  if (std::exchange(active.withdrawn, true)) return;
+  active.withdrawn_for = reason;
+  withdrawn_.push_back(active.id);
 }
 
-void Schedule::withdraw(OperationId id) {
+void Schedule::withdraw(OperationId id, const std::optional<Failure>& reason) {
   if (const auto sent = std::ranges::find(active_, id, &Operation::id); sent != active_.end()) {
-    return withdraw(*sent);
+    return withdraw(*sent, reason);
   }
   const auto queued = std::ranges::find(queued_, id, &Operation::id);
   if (queued == queued_.end()) return;
-  fail_dependents(*queued, {id, kWithdrawn});
-  complete(*queued, kWithdrawn);
+  const Spoilage::Cause cause{id, reason.value_or(kWithdrawn), reason ? kNoOperation : next_id_};
+  queued->syndrome = Syndrome::kWithdrawn;
+  fail_dependents(*queued, cause);
+  complete(*queued, cause.failure);
   queued_.erase(queued);
 }
 
@@ -269,8 +279,8 @@ void Schedule::cancel(OperationId id) {
   for (Operations* list : {&urgent_, &queued_, &waiting_, &active_}) {
     const auto found = std::ranges::find(*list, id, &Operation::id);
     if (found == list->end()) continue;
-    fail_dependents(*found, {id, kWithdrawn});
-    acknowledge(id);
+    found->known_from = next_id_;
+    fail_dependents(*found, {id, kWithdrawn, next_id_});
     if (list == &active_) return abandon(*found);
     if (list == &queued_) {
       drop(found);

@@ -40,11 +40,12 @@ class Schedule {
   bool has_begun(OperationId id) const;
 
   // Makes a run or copy fail, unless it is past that. The node must be told of those sent to it.
-  void withdraw(OperationId id);
+  // Without a `reason` it is the user's wish, and so spoils nothing for what they submit next.
+  void withdraw(OperationId id, const std::optional<Failure>& reason);
   const Operation* take_withdrawn();
 
   // The user knows of the failure, and may now read what the operation left behind.
-  void acknowledge(OperationId failed) { spoilage_.forget(failed); }
+  void acknowledge(OperationId failed);
 
   // The lanes must not be used afterwards.
   void fail_all(const Failure& cause);
@@ -57,7 +58,7 @@ class Schedule {
  private:
   using Operations = std::list<Operation>;
 
-  bool must_wait(const Request& later, const Request& earlier) const;
+  bool must_wait(const Request& later, const Operation& active) const;
   bool is_over(const Operation& operation, uint64_t replied) const;
   std::optional<Failure> outcome(const Operation& operation) const;
   void complete(Operation& operation, std::optional<Failure> failure,
@@ -65,7 +66,7 @@ class Schedule {
   void fail_for(Operation& operation, const Spoilage::Cause& cause);
   Operations::iterator drop(Operations::iterator queued);
   void fail_dependents(const Operation& failed, const Spoilage::Cause& cause);
-  void withdraw(Operation& active);
+  void withdraw(Operation& active, const std::optional<Failure>& reason);
   void make_way_for_abort();
   void serve_waiting();
 
@@ -75,7 +76,7 @@ class Schedule {
   Operations waiting_;          // For interrupts.
   std::vector<OperationId> withdrawn_;
   std::deque<Completion> completions_;
-  OperationId next_id_ = 1, latest_abort_ = 0;
+  OperationId next_id_ = 1;
   Spoilage spoilage_;
   // After a failure the node skips the rest of the chain, so nothing more may join it.
   std::optional<Spoilage::Cause> chain_failure_;

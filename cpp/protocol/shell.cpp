@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "protocol/loopback.hpp"
+
 namespace isof {
 namespace {
 
@@ -154,9 +156,11 @@ void Shell::move_chunk(Step& step) {
 
 void Shell::send(Step& step, Time now) {
   const Transfer& transfer = step.transfer;
-  const Route* const route = router_.find(transfer.virtual_id);
-  const Path path =
-      route ? path_via(*route) : Path{.remote = transfer.address, .port = transfer.port};
+  const bool is_here = transfer.port == 0 && transfer.address == Block{};
+  const Route* const route = is_here ? nullptr : router_.find(transfer.virtual_id);
+  const Path path = is_here ? kLoopbackPath
+                    : route ? path_via(*route)
+                            : Path{.remote = transfer.address, .port = transfer.port};
   auto courier = std::ranges::find_if(
       couriers_, [&](const Courier& other) { return other.can_carry(transfer.key, path); });
   if (courier == couriers_.end()) {

@@ -67,6 +67,7 @@ class Shell final : public Slot {
 
   Slot& slot_;
   const Router& router_;
+
   CourierFactory dialer_settings_;
   uint32_t epoch_ = 0;
   std::array<uint8_t, Transfer::kBytes> parameters_{};

@@ -11,6 +11,7 @@ class Spoilage {
   struct Cause {
     OperationId operation;
     Failure failure;
+    OperationId known_from = kNoOperation;  // As in Operation.
   };
 
   void add(const Request& failed, const Cause& cause);

@@ -14,7 +14,8 @@ TransferLane::TransferLane(Link& link, size_t max_window_bytes, size_t max_burst
       flight_(link.first_sequence(), link.limits().window_packets),
       congestion_(cost(link.limits().payload_bytes),
                   std::min<size_t>(max_window_bytes, size_t{link.limits().window_packets} *
-                                                         cost(link.limits().payload_bytes))),
+                                                         cost(link.limits().payload_bytes)),
+                  link.round_trip()),
       max_burst_bytes_(max_burst_bytes),
       pieces_(flight_.slots()) {}
 
@@ -77,8 +78,8 @@ bool TransferLane::transmit(Operation* current, Time now, Outbox& out) {
     chosen_.push_back(cut(*current, bytes, added));
   }
   if (chosen_.empty()) return send_probe(now, out);
+  congestion_.sent(spent, flight_.bytes() == 0, now);
   send(chosen_, false, now, out);
-  congestion_.sent(spent, now);
   return true;
 }
 

@@ -120,6 +120,17 @@ nb::dict counters(PythonClient& self) {
   return counters;
 }
 
+Endpoint endpoint(PythonClient& self) {
+  const Path path = (nb::gil_scoped_release(), self.client->path());
+  return {nb::bytes(path.remote.data(), path.remote.size()), path.port, path.interface};
+}
+
+void withdraw(PythonClient& self, OperationId id,
+              std::optional<std::pair<int, std::string>> reason) {
+  self.client->withdraw(
+      id, reason ? std::optional(Failure(Error(reason->first), reason->second)) : std::nullopt);
+}
+
 void connect(PythonClient* self, const std::string& name, const std::vector<Endpoint>& endpoints,
              const nb::bytes& key, uint8_t credential, uint8_t mode, uint8_t protocol,
              uint32_t slot) {
@@ -196,9 +207,8 @@ void bind_host(nb::module_& module) {
             return self.client->cancel(id, even_if_begun);
           },
           ReleaseGil())
-      .def(
-          "withdraw", [](PythonClient& self, OperationId id) { self.client->withdraw(id); },
-          ReleaseGil())
+      .def("withdraw", withdraw, "operation"_a, "reason"_a = nb::none(), ReleaseGil())
+      .def("endpoint", endpoint)
       .def(
           "acknowledge", [](PythonClient& self, OperationId id) { self.client->acknowledge(id); },
           ReleaseGil())

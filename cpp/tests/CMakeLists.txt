@@ -1,4 +1,5 @@
-add_library(isof_simulation STATIC sim/network.cpp sim/model_slot.cpp sim/peers.cpp)
+file(GLOB simulation CONFIGURE_DEPENDS sim/*.cpp)
+add_library(isof_simulation STATIC ${simulation})
 target_link_libraries(isof_simulation PUBLIC isof)
 
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
@@ -8,6 +9,9 @@ foreach(source ${tests})
   target_link_libraries(${name} PRIVATE isof_simulation)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+
+add_executable(compare_recovery compare_recovery.cpp)
+target_link_libraries(compare_recovery PRIVATE isof_simulation)
 
 if(ISOF_SANITIZE)
   target_compile_options(isof PRIVATE -fsanitize=fuzzer-no-link)

@@ -15,6 +15,17 @@ auto& cases() {
 
 bool add_case(const char* name, void (*body)()) { return cases().emplace(name, body).second; }
 
+void for_seeds(uint64_t count, void (*body)(uint64_t seed)) {
+  if (const char* const seeds = std::getenv("ISOF_SEEDS")) count = std::stoull(seeds);
+  for (uint64_t seed = 1; seed <= count; ++seed) {
+    try {
+      body(seed);
+    } catch (const std::exception& error) {
+      throw std::logic_error("seed " + std::to_string(seed) + ": " + error.what());
+    }
+  }
+}
+
 }  // namespace isof::test
 
 // An argument selects the cases whose names contain it.

@@ -1,12 +1,16 @@
 // The little that the C++ tests need: named cases and checks that say where they failed.
 #pragma once
 
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 
 namespace isof::test {
 
 bool add_case(const char* name, void (*body)());
+
+// Runs `body` for the seeds from 1 to `count`, or to ISOF_SEEDS, and names the one that fails.
+void for_seeds(uint64_t count, void (*body)(uint64_t seed));
 
 }  // namespace isof::test
 

@@ -3,6 +3,7 @@
 
 #include "tests/check.hpp"
 #include "tests/sim/peers.hpp"
+#include "tests/sim/recorder.hpp"
 
 namespace isof::sim {
 namespace {
@@ -20,11 +21,6 @@ struct Pair {
   Requester& requester = *host.requester;
   std::vector<uint8_t> data = std::vector<uint8_t>(200'000, 7);
 };
-
-bool failed_with(const Completion& completion, Error code, const std::string& words = "") {
-  return completion.failure && completion.failure->code() == code &&
-         std::string(completion.failure->what()).find(words) != std::string::npos;
-}
 
 std::optional<Error> refusal(Network& network, Dialer::Settings settings = {}) {
   try {
@@ -126,6 +122,20 @@ TEST(replaying_a_whole_connection_changes_nothing) {
   replay();
   CHECK(node.slots[0].state() == Slot::State::kFree);
   CHECK(std::ranges::count(node.slots[0].memory, 0) == std::ssize(node.slots[0].memory));
+}
+
+TEST(a_sealed_command_takes_no_plain_reply) {
+  Network network(1);
+  Node node(network, 1, node_settings());
+  Host host(network, 2, 1, {.mode = Mode::kPlain});
+  const Session session = host.requester->session();
+  const OperationId id = host.requester->submit(
+      command({{StepKind::kWrite, uint32_t(ShellRegister::kLocalTicket), 0}}));
+  Recorder forged;
+  Channel(session, Direction::kFromNode, {}, 100)
+      .send(forged, {.opcode = Opcode::kReply}, Reply{.msn = session.connect.first_sequence});
+  network.send({1, 2, forged.datagrams[0]});
+  CHECK(failed_with(host.await(id), Error::kAccess));
 }
 
 TEST(a_cancelled_write_lets_go_of_its_memory_and_a_later_one_wins) {

@@ -9,9 +9,9 @@ namespace isof::sim {
 namespace {
 
 constexpr uint32_t kNodePort = 1, kHostPort = 2;
-constexpr Opcode kOpcodes[] = {Opcode::kWrite, Opcode::kRead,      Opcode::kReadResponse,
-                               Opcode::kAck,   Opcode::kCommand,   Opcode::kReply,
-                               Opcode::kEvent, Opcode::kKeepAlive, Opcode::kClose};
+constexpr Opcode kOpcodes[] = {
+    Opcode::kWrite, Opcode::kRead,  Opcode::kReadResponse, Opcode::kAck,   Opcode::kCommand,
+    Opcode::kReply, Opcode::kEvent, Opcode::kKeepAlive,    Opcode::kClose, Opcode::kChallenge};
 
 std::vector<uint8_t> authentic_frame(FuzzedDataProvider& input, const Session& session,
                                      Direction direction, uint64_t number) {
@@ -39,7 +39,10 @@ void fuzz(FuzzedDataProvider& input) {
   NodeSettings settings = node_settings(4096);
   settings.window_packets = 64;
   Node node(network, kNodePort, settings);
-  Host host(network, kHostPort, kNodePort, {.mode = Mode::kPlain});
+  Host host(
+      network, kHostPort, kNodePort,
+      {.mode = Mode::kPlain, .protocol = input.ConsumeBool() ? Protocol::kIdma : Protocol::kIrdma});
+  node.set_routes(1, {{.destination_id = 2, .via_id = 2, .port = kHostPort}});
   std::vector<uint8_t> written(2000), read(24);
   host.requester->submit(transfer(Request::Kind::kWrite, 0, written));
   host.requester->submit(run({3000, 1}, 30));

@@ -1,6 +1,5 @@
 // Random operations through a bad network must do what they do one by one on a plain model.
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "tests/check.hpp"
@@ -47,9 +46,11 @@ class Trial {
     network_.conditions = random_conditions(network_);
     // Only the UDP checksum protects discovery, and this network has none.
     const double corruption = std::exchange(network_.conditions.corruption, 0);
-    host_.emplace(network_, 2, 1,
-                  Dialer::Settings{.mode = network_.chance(0.5) ? Mode::kPlain : Mode::kSealed,
-                                   .first_sequence = 0xFFFFFF - uint32_t(network_.below(100))});
+    host_.emplace(
+        network_, 2, 1,
+        Dialer::Settings{.mode = network_.chance(0.5) ? Mode::kPlain : Mode::kSealed,
+                         .first_sequence = 0xFFFFFF - uint32_t(network_.below(100)),
+                         .protocol = network_.chance(0.3) ? Protocol::kIdma : Protocol::kIrdma});
     network_.conditions.corruption = corruption;
     host_->on_completion = [this](const Completion& completion) { verify(completion); };
   }
@@ -129,13 +130,21 @@ class Trial {
     submit(run(range, uint32_t(network_.below(400))), {.values = {++runs_}});
   }
 
+  void submit_move() {
+    const Range range = random_range(kHalf);
+    const uint64_t to = kHalf + network_.below(kHalf - range.bytes + 1);
+    std::memmove(model_.memory.data() + to, model_.memory.data() + range.address, range.bytes);
+    submit(copy_step(ShellRegister::kCopy, {range.address, range.bytes, to}), {});
+  }
+
   void submit_interrupt() {
     submit(command({{StepKind::kWrite, ModelSlot::kRaise, 1}}, Kind::kPost), {});
     submit({.kind = Kind::kInterrupt}, {.values = {++interrupts_}});
   }
 
   void submit_random() {
-    const uint64_t choice = network_.below(20);
+    const uint64_t choice = network_.below(21);
+    if (choice == 20) return submit_move();
     if (choice < 6) return submit_transfer(Kind::kWrite);
     if (choice < 10) return submit_transfer(Kind::kRead);
     if (choice < 13) return submit_command(Kind::kCommand);
@@ -174,16 +183,8 @@ class Trial {
   std::map<OperationId, Expectation> expected_;
 };
 
-// ISOF_SEEDS sets how many seeds to try.
 TEST(random_operations_match_the_model) {
-  const char* const seeds = std::getenv("ISOF_SEEDS");
-  for (uint64_t seed = 1; seed <= (seeds ? std::stoull(seeds) : 150); ++seed) {
-    try {
-      Trial(seed).play(300);
-    } catch (const std::exception& error) {
-      throw std::logic_error("seed " + std::to_string(seed) + ": " + error.what());
-    }
-  }
+  test::for_seeds(150, [](uint64_t seed) { Trial(seed).play(300); });
 }
 
 }  // namespace

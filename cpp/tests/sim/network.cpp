@@ -3,12 +3,12 @@
 #include <deque>
 
 namespace isof::sim {
-namespace {
 
-// Ethernet's preamble, header, checksum and gap, and the IPv4 and UDP headers.
-constexpr size_t kFramingBytes = 38 + 28;
-
-}  // namespace
+Duration Conditions::time_on_wire(size_t datagram_bytes) const {
+  // Ethernet's preamble, header, checksum and gap, and the IPv4 and UDP headers.
+  constexpr size_t kFramingBytes = 38 + 28;
+  return Duration(int64_t(double(datagram_bytes + kFramingBytes) * 8 / gbps));
+}
 
 class Network::Sender final : public Outbox {
  public:
@@ -37,7 +37,7 @@ void Network::send(Packet packet) {
   if ((filter && !filter(packet)) || packet.bytes.size() > conditions.mtu) return;
   if (chance(conditions.duplication)) schedule(packet);
   if (chance(conditions.corruption)) packet.bytes[below(packet.bytes.size())] ^= 1 << below(8);
-  if (!chance(conditions.loss)) schedule(std::move(packet));
+  schedule(std::move(packet));
 }
 
 void Network::schedule(Packet packet) {
@@ -48,8 +48,9 @@ void Network::schedule(Packet packet) {
     ++queue_drops;
     return;
   }
-  packet.ecn_marked = queued_bytes > conditions.ecn_bytes;
-  free_at += Duration(int64_t(double(packet.bytes.size() + kFramingBytes) * 8 / conditions.gbps));
+  packet.ecn_marked |= queued_bytes > conditions.ecn_bytes;
+  free_at += conditions.time_on_wire(packet.bytes.size());
+  if (chance(conditions.loss)) return;  // It has taken its time on the link.
   const Duration spread = chance(conditions.straggling) ? conditions.straggle : conditions.jitter;
   in_transit_.emplace(free_at + conditions.delay + Duration(below(uint64_t(spread.count()) + 1)),
                       std::move(packet));

@@ -27,6 +27,8 @@ struct Conditions {
   // Each port has a link of this speed in front of it, with a queue that drops at its tail.
   double gbps = 100;
   size_t queue_bytes = SIZE_MAX, ecn_bytes = SIZE_MAX;
+
+  Duration time_on_wire(size_t datagram_bytes) const;
 };
 
 struct Packet {

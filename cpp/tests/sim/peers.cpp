@@ -63,6 +63,19 @@ Time Node::deadline() const {
   return earliest;
 }
 
+void Node::set_routes(uint32_t virtual_id, const std::vector<Route>& routes) {
+  Host admin(network_, 60'000, port, {.credential = Credential::kAdmin});
+  std::vector<uint8_t> table(routes.size() * Route::kBytes);
+  for (size_t i = 0; i < routes.size(); ++i) routes[i].store(&table[i * Route::kBytes]);
+  Request write = transfer(Request::Kind::kWrite, 0, table);
+  write.region = Region::kRoutes;
+  admin.requester->submit(write);
+  const Completion applied = admin.execute(command(
+      {{StepKind::kWrite, uint32_t(AdminRegister::kVirtualId), virtual_id},
+       {StepKind::kWrite, uint32_t(AdminRegister::kApplyRoutes), uint32_t(routes.size())}}));
+  if (applied.failure) throw *applied.failure;
+}
+
 Host::Host(Network& network, uint32_t port, uint32_t node_port, Dialer::Settings settings)
     : port(port),
       network_(network),
@@ -122,6 +135,27 @@ Request run(Range range, uint32_t microseconds, bool fails) {
 
 Request reset(Request::Kind kind) {
   return command({{StepKind::kWrite, uint32_t(ShellRegister::kReset), 1}}, kind);
+}
+
+Request copy_step(ShellRegister action, const Transfer& transfer) {
+  uint8_t parameters[Transfer::kBytes];
+  transfer.store(parameters);
+  Request request{.kind = Request::Kind::kCopy};
+  for (uint32_t at = 0; at < sizeof parameters; at += 4) {
+    request.steps.push_back({StepKind::kWrite, uint32_t(ShellRegister::kParameters) + at,
+                             load_word<uint32_t>(parameters + at)});
+  }
+  request.steps.push_back({StepKind::kWrite, uint32_t(action), 1});
+  (action == ShellRegister::kReceive ? request.outputs : request.inputs)
+      .push_back({transfer.start, transfer.length});
+  if (action == ShellRegister::kCopy)
+    request.outputs.push_back({transfer.copy_to, transfer.length});
+  return request;
+}
+
+bool failed_with(const Completion& completion, Error code, const std::string& words) {
+  return completion.failure && completion.failure->code() == code &&
+         std::string(completion.failure->what()).find(words) != std::string::npos;
 }
 
 }  // namespace isof::sim

@@ -22,6 +22,9 @@ class Node final : public Peer {
   void poll(Time now, Outbox& out) override;
   Time deadline() const override;
 
+  // Over an admin's connection, as a user would.
+  void set_routes(uint32_t virtual_id, const std::vector<Route>& routes);
+
   const uint32_t port;
   std::vector<ModelSlot> slots;
 
@@ -59,5 +62,10 @@ Request transfer(Request::Kind kind, uint64_t address, MutableBytes host);
 Request command(std::vector<Step> steps, Request::Kind kind = Request::Kind::kCommand);
 Request run(Range range, uint32_t microseconds, bool fails = false);
 Request reset(Request::Kind kind);
+
+// SEND, RECEIVE or COPY.
+Request copy_step(ShellRegister action, const Transfer& transfer);
+
+bool failed_with(const Completion& completion, Error code, const std::string& words = "");
 
 }  // namespace isof::sim

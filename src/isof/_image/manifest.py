@@ -26,7 +26,7 @@ class Argument(_Record):
     kind: Literal["buffer", "scalar"]
     dtype: Dtype
     offset: int = Field(ge=KernelRegister.FIRST_ARGUMENT, lt=4096, multiple_of=4)
-    direction: Literal["in", "out", "inout"] = "in"
+    direction: Literal["in", "out", "inout"] = "inout"  # Safe for whatever the kernel does.
     length: Name | None = None
     item_size: int = Field(default=1, ge=1)
 

@@ -101,6 +101,7 @@ class Purpose(IntEnum):
     CHECKS = 3
     GRANT = 4
     NONCE = 5
+    PATH = 6
 
 
 class Region(IntEnum):

@@ -78,7 +78,7 @@ EVENT_COUNTERS = Layout("EventCounters", 8, Field("runs_ended", 32), Field("inte
 
 KEEP_ALIVE = Layout("KeepAlive", 16, reserved(8), Field("challenge", 32), *_RECEIPTS)
 
-CHALLENGE = Layout("Challenge", 16, reserved(128))
+CHALLENGE = Layout("Challenge", 16, Field("token", 32), reserved(96))
 
 CLOSE = Layout("Close", 16, Field("syndrome", 8, codes.Syndrome), reserved(120))
 
@@ -147,7 +147,8 @@ ROUTING_HEADER = Layout(
     12,
     Field("opcode", 8, codes.Opcode),
     Field("hop_limit", 8),
-    reserved(16),
+    Field("congested", 1),
+    reserved(15),
     Field("source_id", 32),
     Field("destination_id", 32),
 )
