@@ -23,9 +23,9 @@ _SENDERS = 8
 # Flows that start together need a moment to find their shares.
 _SETTLE_S = 0.3
 # What the link can carry in that moment and a window, with room to spare.
-_WHOLE_LINK_BYTES = 384 * MB
+_WHOLE_LINK_BYTES = 288 * MB
 # Three fair shares. A sender that runs out of this has already spoiled the index.
-_SENDER_BYTES = 112 * MB
+_SENDER_BYTES = 80 * MB
 
 
 def alone(rig: Rig, settings: Settings) -> Findings:
@@ -135,7 +135,7 @@ def _transfer(
 
 
 def _window_s(settings: Settings) -> float:
-    return 1 if settings.quick else 2
+    return 1 if settings.quick else 1.5
 
 
 def _share(speeds_gbps: Sequence[float]) -> Figure:
