@@ -75,7 +75,8 @@ def test_a_failed_kernel_fails_all_that_follows_and_the_chain_runs_again(chain, 
 def test_the_end_of_a_failed_chain_names_the_cause(chain, action):
     error = chain.queue(action)[-1].exception(PATIENCE_S)
     assert isinstance(error, isof.KernelError), error
-    assert f"node {chain.devices[0].address}" in str(error)
+    assert f"failed: node {chain.devices[0].address}: the kernel" in str(error)
+    assert chain.devices[1].address not in str(error)
 
 
 def test_steps_queued_after_an_unseen_failure_fail_too(chain):

@@ -25,7 +25,6 @@ class Connection:
         self.allocator = Allocator(self.facts["memory_bytes"], self.label)
         self.dispatcher = Dispatcher(client)
         self.loaded: object = None  # Identifies the load that the slot's kernel came from.
-        self.resets = 0
         self.close = weakref.finalize(self, _close, self.dispatcher, on_close)
 
     def read_region(self, region: Region, size_register: int) -> bytes:

@@ -7,7 +7,7 @@ from functools import partial
 
 from .. import _core
 from .._address import Endpoint
-from .._errors import CancelledError, IsofError, UnreachableError, from_code
+from .._errors import IsofError, UnreachableError, from_code
 from .._wire.codes import Purpose, Syndrome
 from .._wire.frames import GRANT_CONTEXT, ROUTE, TRANSFER
 from .._wire.registers import ShellRegister
@@ -18,6 +18,11 @@ from .futures import Future
 # in one common order, no two can wait for each other.
 _ordering = threading.Lock()
 _serials = itertools.count()
+
+# As a copy's address, this means the sending node itself. No switch would send a frame back to it.
+_ITSELF = Endpoint(bytes(16), 0)
+# How libisof leads up to the cause of an operation that it skipped.
+_BECAUSE = "because an earlier run or copy failed: "
 
 
 def start_copy(
@@ -60,12 +65,13 @@ def _grant_key(source: Connection, destination: Connection, start: int, length: 
 
 
 def _way(source: Connection, destination: Connection) -> dict[str, int]:
-    call = destination.call
+    is_one_node = all(source.facts[name] == destination.facts[name] for name in ("node", "boot"))
+    endpoint = _ITSELF if is_one_node else Endpoint(*destination.client.endpoint())
     return {
         **{name: destination.facts[name] for name in ("boot", "slot", "epoch", "virtual_id")},
-        "address": int.from_bytes(call.endpoint.address),
-        "port": call.endpoint.port,
-        "protocol": call.protocol,
+        "address": int.from_bytes(endpoint.address),
+        "port": endpoint.port,
+        "protocol": destination.call.protocol,
     }
 
 
@@ -75,10 +81,10 @@ class _Copy:
     def __init__(self, source: Connection, destination: Connection) -> None:
         self._source = source
         self._destination = destination
-        self._resets = {end: end.resets for end in (source, destination)}
         self._lock = threading.Lock()
         self._unfinished: dict[Connection, int] = {}
         self._failed: list[tuple[Connection, _core.Completion]] = []
+        self._reason: tuple[int, str] | None = None  # The first failure, as the other half gets it.
         self._is_cancelled = False
         self._future: Future[None] = Future(self._cancel)
         self._future._acknowledge = self._acknowledge
@@ -94,9 +100,9 @@ class _Copy:
                 raise
         return self._future
 
-    def _withdraw(self) -> None:
+    def _withdraw(self, reason: tuple[int, str] | None = None) -> None:
         for end, operation in self._unfinished.items():
-            end.client.withdraw(operation)
+            end.client.withdraw(operation, reason)
 
     def _cancel(self) -> bool:
         with self._lock:
@@ -115,7 +121,9 @@ class _Copy:
             del self._unfinished[end]
             if completion.failure:
                 self._failed.append((end, completion))
-                self._withdraw()
+                if not self._reason and not self._is_cancelled:
+                    self._reason = (completion.failure[0], self._root_cause(end, completion))
+                    self._withdraw(self._reason)
             if self._is_cancelled:
                 self._acknowledge()
             if self._unfinished or self._is_cancelled:
@@ -127,10 +135,15 @@ class _Copy:
 
     def _remoteness(self, failure: tuple[Connection, _core.Completion]) -> tuple[bool, bool]:
         """One half's own trouble explains more than the other's, which only saw it give up."""
-        end, completion = failure
-        was_reset = end.resets != self._resets[end]
-        is_cancelled = isinstance(self._explain(end, completion), CancelledError)
-        return is_cancelled and not was_reset, completion.syndrome == Syndrome.PEER_REFUSED
+        _, completion = failure
+        assert completion.failure and self._reason
+        is_echo = failure is not self._failed[0] and completion.failure[1].endswith(self._reason[1])
+        return is_echo, completion.syndrome == Syndrome.PEER_REFUSED
+
+    def _root_cause(self, end: Connection, completion: _core.Completion) -> str:
+        """Without the steps between, which would pile up along a chain."""
+        cause = str(self._explain(end, completion)).rpartition(_BECAUSE)[2]
+        return cause if cause.startswith("node ") else f"{end.label}: {cause}"
 
     def _explain(self, end: Connection, completion: _core.Completion) -> IsofError:
         assert completion.failure

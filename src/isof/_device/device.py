@@ -68,7 +68,6 @@ class Device:
 
     def reset(self) -> None:
         """Stop the kernel, drop queued runs and clear the registers. Image and memory stay."""
-        self._connection.resets += 1
         self._connection.client.execute(_core.command(_core.Kind.ABORT, RESET))
 
     def counters(self) -> dict[str, int]:

@@ -17,7 +17,6 @@ ProtocolName = Literal["irdma", "idma"]
 class Call:
     client: _core.Client
     name: str
-    endpoint: Endpoint  # The one that answered.
     mode: Mode
     protocol: Protocol
 
@@ -49,7 +48,7 @@ def dial(
 
     def attempt(ordered: list[Endpoint]) -> Call:
         client = _core.Client(name, ordered, secret, credential, mode, chosen, slot)
-        return Call(client, name, ordered[0], mode, chosen)
+        return Call(client, name, mode, chosen)
 
     return try_each(endpoints, attempt)
 

@@ -91,7 +91,6 @@ class Kernel:
         return request
 
     def _abort(self) -> None:
-        self._connection.resets += 1
         # Not waited for, so that Ctrl-C acts at once. Later operations queue behind it.
         with contextlib.suppress(IsofError):
             self._connection.client.post(_core.command(_core.Kind.ABORT, RESET))
