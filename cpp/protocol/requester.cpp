@@ -175,6 +175,7 @@ bool Requester::poll(Time now, Outbox& out) {
   }
   schedule_.sweep(commands_.flight().base());
   while (const Operation* withdrawn = schedule_.take_withdrawn()) commands_.resend(*withdrawn);
+  if (challenge_) answer_challenge(now, out);
   commands_.transmit(now, out);
   const bool sent_data = transmit_data(now, out);
   const bool advanced = advance_schedule(now, out);
@@ -195,13 +196,14 @@ bool Requester::is_time_to_poll(Time now) {
   return !starts;
 }
 
+void Requester::answer_challenge(Time now, Outbox& out) {
+  commands_.answer_challenge(*std::exchange(challenge_, std::nullopt), now, out);
+  writes_.forget_path();
+  reads_.forget_path();
+  ++link_.counters.migrations;
+}
+
 void Requester::keep_alive(Time now, Outbox& out) {
-  if (const std::optional<uint32_t> token = std::exchange(challenge_, std::nullopt)) {
-    commands_.answer_challenge(*token, now, out);
-    writes_.forget_path();
-    reads_.forget_path();
-    ++link_.counters.migrations;
-  }
   if (const std::optional<Failure> verdict = liveness_.verdict(now)) return fail(*verdict);
   for (const Flight* flight : {&writes_.flight(), &reads_.flight(), &commands_.flight()}) {
     if (flight->is_stalled(now, 2 * kPeerTimeout)) {

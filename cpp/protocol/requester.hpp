@@ -72,6 +72,7 @@ class Requester {
   bool transmit_data(Time now, Outbox& out);
   bool copy_locally(Operation& transfer, Time now, Outbox& out);
   bool is_time_to_poll(Time now);
+  void answer_challenge(Time now, Outbox& out);
   void keep_alive(Time now, Outbox& out);
   void send_close(Time now, Outbox& out);
   void fail(const Failure& cause);

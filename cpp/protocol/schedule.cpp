@@ -142,8 +142,11 @@ bool Schedule::is_over(const Operation& operation, uint64_t replied) const {
 
 std::optional<Failure> Schedule::outcome(const Operation& operation) const {
   if (operation.request.is_transfer()) return std::nullopt;
-  if (operation.syndrome == Syndrome::kWithdrawn && operation.withdrawn_for)
-    return operation.withdrawn_for;
+  // The other node may have given its half up before this one heard of the withdrawal.
+  if (operation.withdrawn && (operation.syndrome == Syndrome::kWithdrawn ||
+                              operation.syndrome == Syndrome::kPeerRefused)) {
+    return operation.withdrawn_for.value_or(kWithdrawn);
+  }
   if (operation.syndrome != Syndrome::kOk) return explain(operation);
   if (operation.request.kind == Kind::kRun && runs_ended_since(operation, signals_) == 0 &&
       signals_.run_fault != Fault::kNone) {

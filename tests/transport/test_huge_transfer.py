@@ -18,7 +18,7 @@ def test_one_transfer_and_a_run_past_4_gib():
     if available_kib < 10 << 20:
         pytest.skip("needs 10 GiB of free memory")
     words = np.arange(SIZE_BYTES // 4, dtype=np.uint32)
-    with isof.embedded(memory=SIZE_BYTES) as pool, pool.lease() as device:
+    with isof.embedded(memory=SIZE_BYTES) as pool, pool.lease(path="network") as device:
         buffer = device.to_device(words)
         device.load("add_one")(source=buffer[-1:], result=buffer[-1:])
         words[:] = 0
