@@ -22,6 +22,9 @@ if(ISOF_TESTS)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
 else()
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  # A packet passes a dozen small functions in as many files.
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION LANGUAGES CXX)
 endif()
 
 set(tools ${PROJECT_SOURCE_DIR}/tools)
@@ -46,7 +49,7 @@ endif()
 
 find_package(nanobind CONFIG REQUIRED)
 file(GLOB binding_sources CONFIGURE_DEPENDS cpp/python/*.cpp)
-nanobind_add_module(_core NB_STATIC NOSTRIP ${binding_sources})
+nanobind_add_module(_core NB_STATIC NOSTRIP NOMINSIZE ${binding_sources})
 target_link_libraries(_core PRIVATE isof)
 
 add_executable(isof-worker cpp/worker/main.cpp)

@@ -86,8 +86,8 @@ class Rig:
         for direction, interface in self._exits.items():
             rule = f"add rule {_LOSSES} oif {interface}"
             script.append(f'{rule} counter comment "offered {direction}"')
-            if loss.percent:
-                script.append(f'{rule} {loss.match} counter drop comment "dropped {direction}"')
+            # With no loss too, so that the dice cost the senders' cores the same.
+            script.append(f'{rule} {loss.match} counter drop comment "dropped {direction}"')
         self._nft("; ".join(script))
 
     @contextmanager
@@ -101,7 +101,7 @@ class Rig:
     def losses(self, direction: Direction) -> Count:
         """The wire packets since the last `set_loss`."""
         packets = self._counters(_LOSSES)
-        return Count(packets[f"offered {direction}"], packets.get(f"dropped {direction}", 0))
+        return Count(packets[f"offered {direction}"], packets[f"dropped {direction}"])
 
     @contextmanager
     def bottleneck(self, direction: Direction) -> Iterator[None]:

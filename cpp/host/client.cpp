@@ -69,10 +69,11 @@ bool Client::receive() {
     requester_.handle(datagram, now);
     spinner_.note_work(now);
   };
-  // Bulk data comes in trains. A small answer is usually all that a caller waits for.
+  // Bulk data and its answers come in trains. Otherwise, one answer is all that a caller waits for.
   size_t bytes = line_.port().receive(handle);
   const bool received = bytes > 0;
-  for (int batches = 1; batches < kBatchesPerTurn && bytes >= kMinPayloadBytes; ++batches) {
+  for (int batches = 1; batches < kBatchesPerTurn && bytes >= (has_more_ ? 1 : kMinPayloadBytes);
+       ++batches) {
     bytes = line_.port().receive(handle);
   }
   if (line_.port().take_port_closed()) requester_.handle_port_closed();

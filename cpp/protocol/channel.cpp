@@ -44,19 +44,18 @@ uint8_t* Channel::begin_frame(const Path& path, Outbox& out, Bth& bth, size_t pa
 
 uint64_t Channel::protect(uint8_t* frame, const Bth& bth, Bytes payload) {
   uint8_t* const body = frame + kHeaderBytes;
-  // The next frames' payloads follow this one's, and can load while it is protected.
-  if (bth.bulk) prefetch(payload.data() + payload.size(), std::min<size_t>(payload.size(), 2048));
-  if (!bth.sealed || bth.pad) {
-    // The CRC covers this copy, so memory that a kernel is changing still gives a valid frame.
-    std::fill_n(std::copy(payload.begin(), payload.end(), body), bth.pad, 0);
+  if (bth.pad) {
+    std::fill_n(std::ranges::copy(payload, body).out, bth.pad, 0);
     payload = {body, payload.size() + bth.pad};
   }
   if (bth.sealed) {
+    // The next frames' payloads follow this one's, and can load while it is sealed.
+    if (bth.bulk) prefetch(payload.data() + payload.size(), std::min<size_t>(payload.size(), 2048));
     cipher(sealing_, outbound_, next_number_)
         .seal(next_number_, {frame, kHeaderBytes}, payload, body);
   } else {
-    store_word(body + payload.size(),
-               ~crc32c(outbound_seed_, {frame, kHeaderBytes + payload.size()}));
+    const uint32_t after_header = crc32c(outbound_seed_, {frame, kHeaderBytes});
+    store_word(body + payload.size(), ~copy_with_crc32c(after_header, payload, body));
   }
   return next_number_++;
 }

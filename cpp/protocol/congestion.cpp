@@ -15,8 +15,10 @@ constexpr Duration kLeastQueue = 15us, kSureQueue = 300us;
 // What a deep queue may add to other users' round trips.
 constexpr Duration kLongQueue = 1ms;
 
-// Packets that wait longer for a busy host only fall out of its cache.
+// Packets that wait longer for a busy host fall out of its cache and delay its other work.
+// Below the window given here, such a wait is not of this sender's making.
 constexpr Duration kHostQueue = 200us;
+constexpr size_t kHostWindowBytes = 256 << 10;
 
 // A queue too shallow to show as delay drops the end of a burst, or a large share of everything.
 constexpr size_t kTailPackets = 5;
@@ -82,6 +84,10 @@ bool Congestion::has_standing_queue(Time now) const {
   return round_.least_fabric - base_delay_ > std::clamp(own_burst * 5 / 4, kLeastQueue, kSureQueue);
 }
 
+bool Congestion::hosts_lag_by(Duration delay) const {
+  return window_ > kHostWindowBytes && round_.least_hosts > delay;
+}
+
 double Congestion::decrease(bool is_queueing) const {
   // No cut goes deeper than it takes to empty the queue.
   const double to_empty = double(base_delay_.count()) / double(round_.least_fabric.count());
@@ -91,6 +97,7 @@ double Congestion::decrease(bool is_queueing) const {
       round_.least_fabric > kLongQueue + base_delay_ * 3 / 2) {
     factor = std::min(factor, 0.7);
   }
+  if (hosts_lag_by(2 * kHostQueue)) factor = std::min(factor, 0.85);
   return factor;
 }
 
@@ -113,7 +120,7 @@ void Congestion::end_round(Time now) {
     starting_ = false;
     just_shrunk_ = true;
     step_bytes_ = 0;
-  } else if (round_.was_blocked && round_.least_hosts < kHostQueue) {
+  } else if (round_.was_blocked && !hosts_lag_by(kHostQueue)) {
     // Equal steps make senders that share a queue converge. With no queue, the steps grow.
     const double least = double(packet_bytes_) / 2, window = double(window_);
     step_bytes_ = is_queueing ? least

@@ -40,6 +40,7 @@ class Congestion {
   };
 
   bool has_standing_queue(Time now) const;
+  bool hosts_lag_by(Duration delay) const;
   double decrease(bool is_queueing) const;
   void end_round(Time now);
   void resize(double bytes);

@@ -5,6 +5,7 @@
 namespace isof {
 namespace {
 
+constexpr uint32_t kWritesPerGapReport = 64;
 constexpr Duration kFirstEventResend = 400us;
 constexpr Duration kSlowestEventResend = 100ms;
 
@@ -18,8 +19,9 @@ IrdmaResponder::IrdmaResponder(const Setup& setup)
 void IrdmaResponder::take_write(const Frame& frame, const Datagram& datagram, Time, Outbox& out) {
   ecn_marks_ += datagram.ecn_marked;
   const uint64_t psn = widen<24>(frame.bth.psn, writes_placed_);
-  // A gap is news that the host needs at once, and a repeat means that it missed some.
-  ack_due_ |= frame.bth.reply_wanted || psn != writes_end_;
+  // Under loss, a report of every gap would cost the host more than the lost packets do.
+  const bool has_gap = writes_placed_ != writes_end_ || psn != writes_end_;
+  ack_due_ |= frame.bth.reply_wanted || (++writes_since_ack_ >= kWritesPerGapReport && has_gap);
   if (psn - writes_placed_ >= channel_.session().accept.window_packets || placed_.test(psn)) return;
   if (!place(frame, out)) return;
   placed_.set(psn);
@@ -49,6 +51,7 @@ void IrdmaResponder::send_ack(Time now, Outbox& out) {
                     .ecn_marks = ecn_marks_},
                 {bitmap, bytes});
   ack_due_ = false;
+  writes_since_ack_ = 0;
 }
 
 void IrdmaResponder::report(bool is_news, Time now, Outbox& out) {

@@ -43,6 +43,8 @@ bool TransferLane::send_probe(Time now, Outbox& out) {
 
 size_t TransferLane::allowance(size_t wanted_bytes, Time now) {
   const size_t burst = congestion_.burst(max_burst_bytes_);
+  // A window that keeps the bursts small holds the sender back too.
+  if (burst < std::min(wanted_bytes, max_burst_bytes_)) congestion_.blocked();
   // Waiting for room for a whole burst keeps the sends large.
   if (flight_.bytes() + std::min(burst, wanted_bytes) > congestion_.window()) {
     congestion_.blocked();

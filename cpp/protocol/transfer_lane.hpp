@@ -68,6 +68,9 @@ class WriteLane final : public TransferLane {
  private:
   void send(std::span<const uint64_t> psns, bool is_probe, Time now, Outbox& out) override;
 
+  bool wants_ack(std::span<const uint64_t> psns);
+
+  size_t unasked_bytes_ = 0;  // Sent since the last packet that asked for an acknowledgement.
   uint32_t ecn_marks_ = 0;
 };
 

@@ -6,6 +6,8 @@
 namespace isof {
 namespace {
 
+constexpr size_t kMostUnaskedBytes = 240 << 10;
+
 // As many full packets as Linux takes in one segmented send.
 size_t one_send(size_t payload_bytes) {
   return std::clamp<size_t>(65507 / (payload_bytes + kHeaderBytes + kTagBytes), 1, 64) *
@@ -17,7 +19,20 @@ size_t one_send(size_t payload_bytes) {
 WriteLane::WriteLane(Link& link)
     : TransferLane(link, link.limits().window_bytes, one_send(link.limits().payload_bytes)) {}
 
+bool WriteLane::wants_ack(std::span<const uint64_t> psns) {
+  // An acknowledgement costs both ends a system call.
+  unasked_bytes_ += psns.size() * link_.limits().payload_bytes;
+  const uint64_t last = psns.back();
+  const bool more_follows = last >= flight_.next() && piece(last).operation->unissued_bytes() > 0 &&
+                            last + 1 - flight_.next() < flight_.room();
+  if (more_follows && unasked_bytes_ < std::min(congestion_.window() / 8, kMostUnaskedBytes))
+    return false;
+  unasked_bytes_ = 0;
+  return true;
+}
+
 void WriteLane::send(std::span<const uint64_t> psns, bool is_probe, Time now, Outbox& out) {
+  const bool asks = wants_ack(psns);
   for (const uint64_t& psn : psns) {
     const Piece& data = piece(psn);
     // The PSN of a cancelled write must still arrive, but its memory is no longer ours to read.
@@ -26,7 +41,7 @@ void WriteLane::send(std::span<const uint64_t> psns, bool is_probe, Time now, Ou
         out, now,
         {.opcode = Opcode::kWrite,
          .resend = is_probe,
-         .reply_wanted = &psn == &psns.back() || link_.is_idma(),
+         .reply_wanted = (asks && &psn == &psns.back()) || link_.is_idma(),
          .bulk = data.is_bulk(),
          .psn = uint32_t(psn)},
         Reth{data.address(), link_.r_key(data.operation->request.region), uint32_t(payload.size())},

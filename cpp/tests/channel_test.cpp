@@ -95,7 +95,10 @@ TEST(every_crc_method_gives_the_standard_result) {
     for (size_t size = 0; size < data.size() - 7; ++size) {
       const Bytes part{&data[size % 7], size};
       const auto state = uint32_t(random());
-      CHECK(method.run(state, part) == crc32c_methods().back().run(state, part));
+      const uint32_t expected = crc32c_methods().back().run(state, part);
+      std::vector<uint8_t> copy(size);
+      CHECK(method.run(state, part) == expected);
+      CHECK(method.copy(state, part, copy.data()) == expected && std::ranges::equal(copy, part));
     }
   }
 }

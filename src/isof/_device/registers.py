@@ -9,7 +9,7 @@ from .._errors import AccessError, ArgumentError
 from .._wire.registers import ShellRegister
 from .connection import Connection, checked_timeout
 
-_END = int(min(ShellRegister))
+_NEVER_IN_OFFSET = ~(min(ShellRegister) - 4)  # The shell's registers start at a power of two.
 
 
 def _whole_number(value: SupportsIndex, role: str) -> int:
@@ -34,7 +34,10 @@ class Registers:
         self._client = connection.client
 
     def read(self, offset: SupportsIndex) -> int:
-        return self._client.read_register(self._checked_offset(offset))
+        # The calls that this spares the usual offset are a twentieth of a round trip.
+        if type(offset) is not int or offset & _NEVER_IN_OFFSET:
+            offset = self._checked_offset(offset)
+        return self._client.read_register(offset)
 
     def write(self, offset: SupportsIndex, value: SupportsIndex, *, reply: bool = True) -> None:
         """With `reply=False` it returns at once, and a failure is raised by a later call."""
@@ -62,7 +65,7 @@ class Registers:
 
     def _checked_offset(self, offset: SupportsIndex) -> int:
         offset = _whole_number(offset, "offset")
-        if offset & 3 or not 0 <= offset < _END:
+        if offset & _NEVER_IN_OFFSET:
             raise AccessError(
                 f"{self._connection.label}: the slot has no register at offset {offset:#x}; "
                 "offsets are multiples of 4"
