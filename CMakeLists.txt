@@ -11,6 +11,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# Packing neighbouring fields into vectors goes through the stack, and stalls behind payloads' stores.
+add_compile_options(-fno-tree-slp-vectorize)
 if(ISOF_SANITIZE)
   add_compile_options(-O1 -g -Werror -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)

@@ -74,11 +74,10 @@ const GcmFunctions& gcm() {
   return functions;
 }
 
-std::array<uint8_t, 12> nonce_of(uint64_t number) {
-  std::array<uint8_t, 12> nonce{};
-  store_word(&nonce[4], number);
-  return nonce;
-}
+struct Nonce {
+  explicit Nonce(uint64_t number) { store_word(bytes + 4, number); }
+  uint8_t bytes[12]{};
+};
 
 }  // namespace
 
@@ -134,8 +133,8 @@ void Gcm::absorb(Bytes header, Bytes in, uint8_t* out) {
 }
 
 void Gcm::seal(uint64_t number, Bytes header, Bytes plaintext, uint8_t* out) {
-  const auto nonce = nonce_of(number);
-  require(gcm().begin_sealing(context_.get(), nullptr, 0, nonce.data(), nonce.size(), nullptr),
+  const Nonce nonce(number);
+  require(gcm().begin_sealing(context_.get(), nullptr, 0, nonce.bytes, sizeof nonce.bytes, nullptr),
           "AES-128-GCM");
   absorb(header, plaintext, out);
   uint8_t* const end = out + plaintext.size();
@@ -147,8 +146,8 @@ void Gcm::seal(uint64_t number, Bytes header, Bytes plaintext, uint8_t* out) {
 }
 
 bool Gcm::open(uint64_t number, Bytes header, MutableBytes text) {
-  const auto nonce = nonce_of(number);
-  require(gcm().begin_opening(context_.get(), nullptr, 0, nonce.data(), nonce.size(), nullptr),
+  const Nonce nonce(number);
+  require(gcm().begin_opening(context_.get(), nullptr, 0, nonce.bytes, sizeof nonce.bytes, nullptr),
           "AES-128-GCM");
   absorb(header, text, text.data());
   uint8_t* const end = text.data() + text.size();

@@ -49,8 +49,9 @@ uint64_t Channel::protect(uint8_t* frame, const Bth& bth, Bytes payload) {
     payload = {body, payload.size() + bth.pad};
   }
   if (bth.sealed) {
-    // The next frames' payloads follow this one's, and can load while it is sealed.
-    if (bth.bulk) prefetch(payload.data() + payload.size(), std::min<size_t>(payload.size(), 2048));
+    // The next frame's payload follows this one's, and can load while it is sealed.
+    if (bth.bulk && payload.size() < 2048)
+      prefetch(payload.data() + payload.size(), payload.size());
     cipher(sealing_, outbound_, next_number_)
         .seal(next_number_, {frame, kHeaderBytes}, payload, body);
   } else {

@@ -43,7 +43,12 @@ void Flight::sent(uint64_t sequence, uint64_t number, uint32_t cost, Time now) {
     was_lost = packet.state == State::kLost;
     leave_flight(packet, State::kLost);
   }
-  packet = {number, now, cost, State::kInFlight, was_lost};
+  // Field by field, because GCC would copy a whole one through the stack, which stalls.
+  packet.number = number;
+  packet.sent_at = now;
+  packet.cost = cost;
+  packet.state = State::kInFlight;
+  packet.was_lost = was_lost;
   bytes_ += cost;
   transmissions_.push_back({number, sequence});
   active_at_ = now;

@@ -5,7 +5,7 @@
 namespace isof {
 namespace {
 
-constexpr uint32_t kWritesPerGapReport = 64;
+constexpr Duration kGapReportInterval = 20us;
 constexpr Duration kFirstEventResend = 400us;
 constexpr Duration kSlowestEventResend = 100ms;
 
@@ -16,12 +16,13 @@ IrdmaResponder::IrdmaResponder(const Setup& setup)
       writes_placed_(setup.session.connect.first_sequence),
       writes_end_(writes_placed_) {}
 
-void IrdmaResponder::take_write(const Frame& frame, const Datagram& datagram, Time, Outbox& out) {
+void IrdmaResponder::take_write(const Frame& frame, const Datagram& datagram, Time now,
+                                Outbox& out) {
   ecn_marks_ += datagram.ecn_marked;
   const uint64_t psn = widen<24>(frame.bth.psn, writes_placed_);
   // Under loss, a report of every gap would cost the host more than the lost packets do.
-  const bool has_gap = writes_placed_ != writes_end_ || psn != writes_end_;
-  ack_due_ |= frame.bth.reply_wanted || (++writes_since_ack_ >= kWritesPerGapReport && has_gap);
+  ack_due_ |=
+      frame.bth.reply_wanted || (psn != writes_end_ && now >= acked_at_ + kGapReportInterval);
   if (psn - writes_placed_ >= channel_.session().accept.window_packets || placed_.test(psn)) return;
   if (!place(frame, out)) return;
   placed_.set(psn);
@@ -51,7 +52,7 @@ void IrdmaResponder::send_ack(Time now, Outbox& out) {
                     .ecn_marks = ecn_marks_},
                 {bitmap, bytes});
   ack_due_ = false;
-  writes_since_ack_ = 0;
+  acked_at_ = now;
 }
 
 void IrdmaResponder::report(bool is_news, Time now, Outbox& out) {

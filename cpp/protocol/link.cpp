@@ -1,6 +1,7 @@
 #include "protocol/link.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace isof {
@@ -8,7 +9,7 @@ namespace isof {
 Link::Link(const Session& session, const Path& path, Duration round_trip)
     : channel(session, Direction::kToNode, path),
       first_r_key_(session.first_r_key()),
-      departures_(2 * session.accept.window_packets + 256),
+      departures_(std::bit_ceil(session.accept.window_packets + 256)),
       smoothed_(round_trip),
       deviation_(round_trip / 2),
       latest_(round_trip) {}
@@ -18,7 +19,7 @@ Feedback Link::take_echo(uint32_t echo, uint32_t delay_us, Time arrived, Time no
   const uint64_t number = widen<32>(echo, channel.next_number());
   if (number >= channel.next_number()) return {0, std::nullopt};
   Feedback feedback{number, std::nullopt};
-  Departure& departure = departures_[feedback.number % departures_.size()];
+  Departure& departure = departure_of(number);
   if (delay_us == kNoDelay || departure.number != feedback.number || departure.at > arrived)
     return feedback;
   latest_ = arrived - std::exchange(departure.at, kNever);

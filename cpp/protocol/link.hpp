@@ -36,7 +36,9 @@ class Link {
   uint64_t send(Outbox& out, Time now, const Bth& bth, const Extension& extension,
                 Bytes payload = {}) {
     const uint64_t number = channel.send(out, bth, extension, payload);
-    departures_[number % departures_.size()] = {number, now};
+    Departure& departure = departure_of(number);
+    departure.number = number;
+    departure.at = now;
     ++counters.packets_sent;
     counters.bytes_sent += payload.size();
     return number;
@@ -61,6 +63,10 @@ class Link {
     uint64_t number = 0;
     Time at = kNever;
   };
+
+  Departure& departure_of(uint64_t number) {
+    return departures_[number & (departures_.size() - 1)];
+  }
 
   uint32_t first_r_key_;
   std::vector<Departure> departures_;

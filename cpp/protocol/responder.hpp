@@ -105,7 +105,8 @@ class IrdmaResponder final : public Responder {
   uint64_t writes_placed_;  // Every PSN below it is in memory.
   uint64_t writes_end_;     // One past the highest PSN placed.
   BitRing<kMaxWindowPackets> placed_;
-  uint32_t ecn_marks_ = 0, writes_since_ack_ = 0;
+  uint32_t ecn_marks_ = 0;
+  Time acked_at_{};
   bool ack_due_ = false;
   std::optional<EarlyRead> early_read_;
   Time event_resend_at_ = kNever;

@@ -46,12 +46,12 @@ class TransferLane {
   Link& link_;
   Flight flight_;
   Congestion congestion_;
+  size_t max_burst_bytes_;
 
  private:
   bool send_probe(Time now, Outbox& out);
   size_t allowance(size_t wanted_bytes, Time now);
 
-  size_t max_burst_bytes_;
   std::vector<Piece> pieces_;
   std::vector<uint64_t> chosen_;
   bool is_paced_ = false;

@@ -22,11 +22,13 @@ WriteLane::WriteLane(Link& link)
 bool WriteLane::wants_ack(std::span<const uint64_t> psns) {
   // An acknowledgement costs both ends a system call.
   unasked_bytes_ += psns.size() * link_.limits().payload_bytes;
+  // A window of few bursts needs an answer to each, to keep the path full.
+  const size_t spare_bytes =
+      congestion_.window() - std::min(congestion_.window(), 4 * max_burst_bytes_);
   const uint64_t last = psns.back();
   const bool more_follows = last >= flight_.next() && piece(last).operation->unissued_bytes() > 0 &&
                             last + 1 - flight_.next() < flight_.room();
-  if (more_follows && unasked_bytes_ < std::min(congestion_.window() / 8, kMostUnaskedBytes))
-    return false;
+  if (more_follows && unasked_bytes_ < std::min(spare_bytes / 2, kMostUnaskedBytes)) return false;
   unasked_bytes_ = 0;
   return true;
 }
