@@ -55,6 +55,7 @@ def install_and_run(requirement, source, home):
     )
     assert package.is_relative_to(home / "venv")
     assert (package / "py.typed").exists()
+    assert "Proto(" in call(programs / "isof", "dissector", cwd=home)
 
 
 def test_from_a_wheel(source, tmp_path):
