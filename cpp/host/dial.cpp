@@ -40,7 +40,11 @@ Dialer::Settings Line::open_first_port(const DialOptions& options) {
           .first_sequence = load_word<uint32_t>(random_block().data()),
           .new_nonce = random_block,
           .protocol = options.protocol,
-          .credential = options.credential};
+          .credential = options.credential,
+          .node = options.node,
+          .boot = options.boot,
+          .epoch = options.epoch,
+          .is_visitor = options.is_visitor};
 }
 
 void Line::shake_hands(const InterruptCheck& check) {

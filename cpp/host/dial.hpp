@@ -22,6 +22,10 @@ struct DialOptions {
   Protocol protocol = Protocol::kIrdma;
   Credential credential = Credential::kNodeKey;
   uint32_t slot = kAnySlot;
+  // See Dialer::Settings.
+  uint64_t node = 0, boot = 0;
+  uint32_t epoch = 0;
+  bool is_visitor = false;
 };
 
 // A port to one node, after the handshake or, without a key, after discovery.

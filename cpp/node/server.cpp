@@ -51,7 +51,8 @@ bool Server::respond() {
   const bool has_more = engine_.poll(clock_now(), switchboard_);
   switchboard_.flush();
   if (engine_.listener().take_peers_changed()) switchboard_.set_peers(engine_.listener().peers());
-  if (std::ranges::any_of(slots_, &NativeSlot::has_chore)) chore_posted_.notify_all();
+  if (std::ranges::any_of(slots_, &NativeSlot::has_chore) || engine_.listener().proposed_key)
+    chore_posted_.notify_all();
   return has_more;
 }
 
@@ -98,6 +99,20 @@ std::optional<Chore> Server::next_chore(size_t slot) {
   chore_posted_.wait(lock, [&] { return is_stopping_ || slots_.at(slot).has_chore(); });
   if (is_stopping_) return std::nullopt;
   return slots_[slot].take_chore();
+}
+
+std::optional<Key> Server::next_key() {
+  Lock lock(mutex_);
+  chore_posted_.wait(lock, [&] { return is_stopping_ || engine_.listener().proposed_key; });
+  if (is_stopping_) return std::nullopt;
+  return std::exchange(engine_.listener().proposed_key, std::nullopt);
+}
+
+void Server::use_key(const Key& key) {
+  const Lock lock(mutex_);
+  engine_.use_key(key, switchboard_);
+  slot_changed_ = true;
+  doorbell_.ring();
 }
 
 void Server::update(size_t slot, const std::function<void(NativeSlot&)>& change) {

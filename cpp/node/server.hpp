@@ -33,6 +33,10 @@ class Server {
   // Waits for the slot's next chore. Empty once the server has stopped.
   std::optional<Chore> next_chore(size_t slot);
 
+  // Waits until an admin proposes a key, which is used only after `use_key`. Empty once stopped.
+  std::optional<Key> next_key();
+  void use_key(const Key& key);
+
   // Runs `change` on a slot between two turns of the server's thread.
   void update(size_t slot, const std::function<void(NativeSlot&)>& change);
 

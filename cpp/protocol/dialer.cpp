@@ -89,8 +89,13 @@ void Dialer::begin_connect(Time at) {
                                         std::to_string(info_.newest_version) +
                                         ", and this host speaks " + std::to_string(kVersion));
   }
-  if (settings_.credential == Credential::kGrant && info_.boot != settings_.boot) {
-    throw Failure(Error::kRestarted, "it is not the node that the grant was made for");
+  if (settings_.node && info_.node != settings_.node) {
+    throw Failure(Error::kUnreachable, "another node answers at its address");
+  }
+  if ((settings_.credential == Credential::kGrant || settings_.credential == Credential::kLease) &&
+      info_.boot != settings_.boot) {
+    throw Failure(Error::kRestarted,
+                  "it has restarted since the lease began; lease a device again");
   }
   stage_ = Stage::kConnecting;
   nonce_ = settings_.new_nonce();
@@ -107,6 +112,7 @@ void Dialer::begin_connect(Time at) {
                   .counter = info_.counter,
                   .protocol = settings_.protocol,
                   .connection = load_word<uint32_t>(nonce_.data()) >> 8,
+                  .visitor = settings_.is_visitor,
                   .first_sequence = settings_.first_sequence & 0xFFFFFF,
                   .payload_bytes = uint32_t(payload_that_fits(
                       datagram_bytes_ + (settings_.path.routed_to ? RoutingHeader::kBytes : 0))),
@@ -123,6 +129,12 @@ void Dialer::take_refusal(Time now) {
       return begin_connect(now);
     case Refusal::kNoLease:
       throw Failure(Error::kLeaseEnded, "the lease has ended");
+    case Refusal::kInUse:
+      // The other program may just have died, which the node takes a moment to believe.
+      if (now - started_at_ < 2s) return begin_connect(now + 50ms);
+      throw Failure(Error::kBusy, "another program is using this lease");
+    case Refusal::kOutsideSubnet:
+      throw Failure(Error::kAccess, "it takes no copies from this subnet");
     case Refusal::kNotReady:
     case Refusal::kScrubbing:
       return begin_connect(now + std::min<Duration>((now - started_at_) / 4, 10ms));

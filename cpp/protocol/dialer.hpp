@@ -30,9 +30,12 @@ class Dialer {
     std::function<Block()> new_nonce;
     Protocol protocol = Protocol::kIrdma;
     Credential credential = Credential::kNodeKey;
-    // Under a grant: the lease that it was made for, and this node's own virtual id.
+    uint64_t node = 0;  // If set, no other will do.
+    // The lease that the key, or the grant, was made for.
     uint64_t boot = 0;
-    uint32_t epoch = 0, source_id = 0;
+    uint32_t epoch = 0;
+    uint32_t source_id = 0;  // This node's own virtual id.
+    bool is_visitor = false;
   };
 
   Dialer(Settings settings, Time now);

@@ -36,6 +36,10 @@ Failure explain(const Operation& command) {
       return {Error::kCancelled, "nothing was done, because a run or copy queued before it failed"};
     case Syndrome::kBadParameters:
       return {Error::kAccess, "it refused a range or a table that lies outside its limits"};
+    case Syndrome::kOutsideSubnet:
+      return {Error::kAccess,
+              "it may not send to the other node of the copy, which is in another subnet or pool, "
+              "or has no link to it"};
     case Syndrome::kPeerRefused:
       return {Error::kLeaseEnded, "the other node refused the copy or gave it up"};
     case Syndrome::kPeerSilent:
@@ -69,6 +73,13 @@ Failure explain_end(Syndrome reason) {
       return {Error::kLeaseEnded,
               "the lease expired after 10 s without a packet from this program, and its memory is "
               "gone; lease a device again"};
+    case Syndrome::kRevoked:
+      return {Error::kLeaseEnded,
+              "the lease was released or revoked, or its time ran out, and its memory is gone"};
+    case Syndrome::kReplaced:
+      return {Error::kLeaseEnded, "another program took the lease over while this one was stopped"};
+    case Syndrome::kRekeyed:
+      return {Error::kLeaseEnded, "its key was changed; use the new key file"};
     case Syndrome::kShutDown:
       return {Error::kUnreachable, "it was shut down, and the device's memory is gone"};
     case Syndrome::kBadAccess:

@@ -55,6 +55,11 @@ void IrdmaResponder::send_ack(Time now, Outbox& out) {
   acked_at_ = now;
 }
 
+Time IrdmaResponder::event_due_at() const {
+  // A held lease's host may be gone for hours.
+  return event_resend_at_ < heard_at() + kLeaseSilence ? event_resend_at_ : kNever;
+}
+
 void IrdmaResponder::report(bool is_news, Time now, Outbox& out) {
   if (ack_due_) send_ack(now, out);
   if (early_read_ && commands_.executed() >= early_read_->after_msn && !slot_.run_in_progress()) {
@@ -68,14 +73,14 @@ void IrdmaResponder::report(bool is_news, Time now, Outbox& out) {
     event_interval_ = kFirstEventResend;
     event_resend_at_ = now;
   }
-  if (now < event_resend_at_ || ended()) return;
+  if (now < event_due_at() || ended()) return;
   send_event(true, out);
   event_resend_at_ = now + event_interval_;
   event_interval_ = std::min(2 * event_interval_, kSlowestEventResend);
 }
 
 Time IrdmaResponder::deadline() const {
-  return ended() ? kNever : std::min(Responder::deadline(), event_resend_at_);
+  return ended() ? kNever : std::min(Responder::deadline(), event_due_at());
 }
 
 }  // namespace isof

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "protocol/admin_console.hpp"
+#include "protocol/loopback.hpp"
 
 namespace isof {
 namespace {
@@ -10,8 +11,14 @@ namespace {
 // Enough that a client that was suspended for a while still learns why its lease ended.
 constexpr size_t kEndedConnectionsKept = 16;
 
-// Connections that hold no slot. Each slot has its own share, so no lease can crowd out another.
-constexpr size_t kMaxGrantsPerSlot = 256, kMaxAdmins = 16;
+// Each slot has its own share, so no lease can crowd out another.
+constexpr size_t kMaxGrantsPerSlot = 256, kMaxTenantsPerSlot = 16, kMaxAdmins = 16;
+
+// A running program sends three keep-alives in this time.
+constexpr Duration kSilenceBeforeTakeover = 1300ms;
+
+// An admin moves little, and a manager has a connection to every node.
+constexpr uint32_t kAdminWindowPackets = 64;
 
 const Connect& connect_of(const Responder& responder) {
   return responder.channel().session().connect;
@@ -41,7 +48,8 @@ void Listener::send_info(const Block& nonce, Refusal refusal, size_t bytes, cons
                          Outbox& out) {
   uint8_t* const frame = out.append(path, bytes);
   std::memset(frame, 0, bytes);
-  const auto free_slots = std::ranges::count(shells_, Slot::State::kFree, &Shell::state);
+  const auto free_slots = std::ranges::count(
+      slots_, Slot::State::kFree, [](const Tenancy& slot) { return slot.shell.state(); });
   store_handshake(frame, Opcode::kInfo,
                   Info{.nonce = nonce,
                        .refusal = refusal,
@@ -55,7 +63,7 @@ void Listener::send_info(const Block& nonce, Refusal refusal, size_t bytes, cons
                        .memory_bytes = settings_.memory_bytes,
                        .window_packets = settings_.window_packets,
                        .max_payload_bytes = settings_.max_payload_bytes,
-                       .slots = uint32_t(shells_.size()),
+                       .slots = uint32_t(slots_.size()),
                        .free_slots = uint32_t(free_slots)});
 }
 
@@ -67,20 +75,21 @@ void Listener::send_accept(const Channel& channel, Outbox& out) {
 }
 
 bool Listener::supports(const Connect& connect, const Path& path) const {
-  const bool is_grant = connect.credential == Credential::kGrant;
+  const bool names_lease =
+      connect.credential == Credential::kGrant || connect.credential == Credential::kLease;
   return connect.version == kVersion && connect.protocol <= Protocol::kIdma &&
          connect.mode <=
              (connect.credential == Credential::kAdmin ? Mode::kSealed : Mode::kPlain) &&
-         connect.credential >= Credential::kNodeKey && connect.credential <= Credential::kAdmin &&
-         (connect.slot < shells_.size() || (connect.slot == kAnySlot && !is_grant)) &&
+         connect.credential >= Credential::kNodeKey && connect.credential <= Credential::kLease &&
+         (connect.slot < slots_.size() || (connect.slot == kAnySlot && !names_lease)) &&
          connect.payload_bytes >= kMinPayloadBytes &&
          connect.payload_bytes % kPayloadAlignment == 0 && connect.source_id == path.routed_to &&
          connect.destination_id == (path.routed_to ? router_.own_id() : 0);
 }
 
 std::optional<uint32_t> Listener::find_slot(uint32_t wanted, Slot::State state) const {
-  for (uint32_t slot = 0; slot < shells_.size(); ++slot) {
-    if ((wanted == kAnySlot || wanted == slot) && shells_[slot].state() == state) return slot;
+  for (uint32_t slot = 0; slot < slots_.size(); ++slot) {
+    if ((wanted == kAnySlot || wanted == slot) && slots_[slot].shell.state() == state) return slot;
   }
   return std::nullopt;
 }
@@ -101,7 +110,7 @@ size_t Listener::count_like(const Connect& connect) const {
   return size_t(std::ranges::count_if(connections_, [&](const auto& entry) {
     const Connect& other = connect_of(*entry.second.responder);
     return !entry.second.responder->ended() && other.credential == connect.credential &&
-           (other.credential != Credential::kGrant || other.slot == connect.slot);
+           (other.credential == Credential::kAdmin || other.slot == connect.slot);
   }));
 }
 
@@ -123,10 +132,19 @@ Refusal Listener::authenticate(Session& session, const Frame& frame) const {
     return equal_in_constant_time(session.proof(Direction::kToNode),
                                   frame.bytes.last(kTagBytes).data());
   };
+  if (connect.credential == Credential::kLease) {
+    if (!slots_[connect.slot].is_managed(connect.epoch)) return Refusal::kNoLease;
+    const KeyContext lease{.purpose = Purpose::kLease,
+                           .slot = connect.slot,
+                           .epoch = connect.epoch,
+                           .node = settings_.node,
+                           .boot = settings_.boot};
+    return proves(derive_key(settings_.key, lease)) ? Refusal::kNone : Refusal::kWrongKey;
+  }
   if (connect.credential != Credential::kGrant) {
     return proves(settings_.key) ? Refusal::kNone : Refusal::kWrongKey;
   }
-  const Shell& shell = shells_[connect.slot];
+  const Shell& shell = slots_[connect.slot].shell;
   if (shell.state() != Slot::State::kLeased || shell.epoch() != connect.epoch)
     return Refusal::kNoLease;
   // Another key may be that of a receive further back in the slot's queue.
@@ -139,8 +157,11 @@ Accept Listener::offer(const Connect& connect, const Path& path) const {
       .slot = connect.slot,
       .connection = connection_for(connect, path),
       .epoch = connect.epoch,
+      .memory_bytes = settings_.memory_bytes,
       .window_bytes = settings_.window_bytes,
-      .window_packets = settings_.window_packets,
+      .window_packets = connect.credential == Credential::kAdmin
+                            ? std::min(kAdminWindowPackets, settings_.window_packets)
+                            : settings_.window_packets,
       .payload_bytes = payload_bytes,
       .cached_replies = connect.protocol == Protocol::kIdma ? 1 : settings_.cached_replies,
       .kind = settings_.kind,
@@ -149,34 +170,60 @@ Accept Listener::offer(const Connect& connect, const Path& path) const {
       .virtual_id = router_.own_id()};
 }
 
-Refusal Listener::admit(Session& session, const Path& path, Connection& connection) {
+Refusal Listener::admit(Session& session, const Path& path, Time now, Outbox& out,
+                        Connection& connection) {
   const Connect& connect = session.connect;
   if (connect.mode == Mode::kPlain && !(settings_.capabilities & Capability::kPlain)) {
     return Refusal::kPlainNotAllowed;
   }
-  Accept& accept = session.accept = offer(connect, path);
-  if (connections_.contains(accept.connection)) return Refusal::kStale;
-  if (connect.credential == Credential::kAdmin) {
-    if (count_like(connect) >= kMaxAdmins) return Refusal::kBusy;
-    connection.view = std::make_unique<AdminConsole>(router_);
-    return Refusal::kNone;
-  }
-  if (connect.credential == Credential::kGrant) {
-    Shell& shell = shells_[connect.slot];
-    if (connect.mode > shell.awaited()->mode) return Refusal::kPlainNotAllowed;
-    if (count_like(connect) >= kMaxGrantsPerSlot) return Refusal::kNotReady;
-    accept.memory_bytes = shell.awaited()->length;
-    connection.view = shell.grant();
-    return Refusal::kNone;
-  }
-  const std::optional<uint32_t> slot = find_slot(connect.slot, Slot::State::kFree);
-  if (!slot) {
-    return find_slot(connect.slot, Slot::State::kScrubbing) ? Refusal::kScrubbing : Refusal::kBusy;
-  }
-  shells_[*slot].begin_lease();
-  accept.slot = *slot;
-  accept.epoch = shells_[*slot].epoch();
-  accept.memory_bytes = settings_.memory_bytes;
+  session.accept = offer(connect, path);
+  if (connections_.contains(session.accept.connection)) return Refusal::kStale;
+  if (connect.credential == Credential::kGrant) return admit_grant(session, path, connection);
+  if (connect.credential == Credential::kLease) return admit_tenant(connect, now, out, connection);
+  if (connect.credential == Credential::kNodeKey) return admit_key_holder(session, connection);
+  if (count_like(connect) >= kMaxAdmins) return Refusal::kBusy;
+  connection.view = std::make_unique<AdminConsole>(router_, slots_, proposed_key);
+  return Refusal::kNone;
+}
+
+Refusal Listener::admit_grant(Session& session, const Path& path, Connection& connection) {
+  const Connect& connect = session.connect;
+  Shell& shell = slots_[connect.slot].shell;
+  if (path != kLoopbackPath && !router_.may_exchange_with(connect.source_id))
+    return Refusal::kOutsideSubnet;
+  if (connect.mode > shell.awaited()->mode) return Refusal::kPlainNotAllowed;
+  if (count_like(connect) >= kMaxGrantsPerSlot) return Refusal::kNotReady;
+  session.accept.memory_bytes = shell.awaited()->length;
+  connection.view = shell.grant();
+  return Refusal::kNone;
+}
+
+Refusal Listener::admit_tenant(const Connect& connect, Time now, Outbox& out,
+                               Connection& connection) {
+  if (count_like(connect) >= kMaxTenantsPerSlot) return Refusal::kBusy;
+  // Two programs would each take the whole memory for their own.
+  const auto rival = std::ranges::find_if(connections_, [&](const auto& entry) {
+    const Connect& other = connect_of(*entry.second.responder);
+    return !entry.second.responder->ended() && other.credential == Credential::kLease &&
+           other.slot == connect.slot && other.epoch == connect.epoch && !other.visitor &&
+           !connect.visitor;
+  });
+  Responder* const earlier = rival == connections_.end() ? nullptr : rival->second.responder.get();
+  if (earlier && now - earlier->heard_at() < kSilenceBeforeTakeover) return Refusal::kInUse;
+  connection.view = slots_[connect.slot].admit(connect.visitor);
+  if (earlier) earlier->end(Syndrome::kReplaced, out);
+  return Refusal::kNone;
+}
+
+Refusal Listener::admit_key_holder(Session& session, Connection& connection) {
+  const uint32_t wanted = session.connect.slot;
+  const std::optional<uint32_t> slot = find_slot(wanted, Slot::State::kFree);
+  if (!slot)
+    return find_slot(wanted, Slot::State::kScrubbing) ? Refusal::kScrubbing : Refusal::kBusy;
+  slots_[*slot].begin(Tenure::kDirect);
+  connection.view = slots_[*slot].admit(false);
+  session.accept.slot = *slot;
+  session.accept.epoch = slots_[*slot].shell.epoch();
   return Refusal::kNone;
 }
 
@@ -191,10 +238,10 @@ Refusal Listener::connect(const Frame& frame, const Path& path, Time now, Outbox
   ++counter_;
   forget_oldest_ended();
   Connection connection;
-  if (const Refusal refusal = admit(session, path, connection); refusal != Refusal::kNone)
+  if (const Refusal refusal = admit(session, path, now, out, connection); refusal != Refusal::kNone)
     return refusal;
-  Slot& slot = connection.view ? *connection.view : shells_[session.accept.slot];
-  const Responder::Setup setup{session, path, slot, path_secret(session.connect), now};
+
+  const Responder::Setup setup{session, path, *connection.view, path_secret(session.connect), now};
   if (session.is_idma()) {
     connection.responder = std::make_unique<IdmaResponder>(setup);
   } else {
@@ -234,6 +281,15 @@ bool Listener::take_peers_changed() {
   }
   peers_.swap(next_peers_);
   return peers_ != next_peers_;
+}
+
+void Listener::end_key_holders(Outbox& out) {
+  for (auto& [id, connection] : connections_) {
+    const Credential credential = connect_of(*connection.responder).credential;
+    if (credential == Credential::kNodeKey || credential == Credential::kAdmin) {
+      connection.responder->end(Syndrome::kRekeyed, out);
+    }
+  }
 }
 
 void Listener::shut_down(Outbox& out) {

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "protocol/responder.hpp"
-#include "protocol/shell.hpp"
+#include "protocol/tenancy.hpp"
 
 namespace isof {
 
@@ -28,8 +28,8 @@ struct NodeSettings {
 
 class Listener {
  public:
-  Listener(const NodeSettings& settings, std::deque<Shell>& shells, Router& router)
-      : settings_(settings), shells_(shells), router_(router) {}
+  Listener(const NodeSettings& settings, std::deque<Tenancy>& slots, Router& router)
+      : settings_(settings), slots_(slots), router_(router) {}
 
   // True if the frame was a connection's.
   bool handle(const Frame& frame, const Datagram& datagram, Time now, Outbox& out);
@@ -37,13 +37,19 @@ class Listener {
   Time deadline() const;
   void shut_down(Outbox& out);
 
+  // Ends the connections that the node's earlier key opened.
+  void end_key_holders(Outbox& out);
+
+  // The key that an admin wants the node to store and then use.
+  std::optional<Key> proposed_key;
+
   // The next hops of the live connections.
   const std::vector<Path>& peers() const { return peers_; }
   bool take_peers_changed();
 
  private:
   struct Connection {
-    std::unique_ptr<Slot> view;  // Unless it holds a whole slot.
+    std::unique_ptr<Slot> view;
     std::unique_ptr<Responder> responder;
   };
 
@@ -53,7 +59,10 @@ class Listener {
   Refusal repeat_accept(const Connect& connect, const Path& path, Outbox& out);
   bool supports(const Connect& connect, const Path& path) const;
   Refusal authenticate(Session& session, const Frame& frame) const;
-  Refusal admit(Session& session, const Path& path, Connection& connection);
+  Refusal admit(Session& session, const Path& path, Time now, Outbox& out, Connection& connection);
+  Refusal admit_grant(Session& session, const Path& path, Connection& connection);
+  Refusal admit_tenant(const Connect& connect, Time now, Outbox& out, Connection& connection);
+  Refusal admit_key_holder(Session& session, Connection& connection);
   Accept offer(const Connect& connect, const Path& path) const;
   Key path_secret(const Connect& connect) const;
   uint32_t connection_for(const Connect& connect, const Path& path) const;
@@ -62,7 +71,7 @@ class Listener {
   void forget_oldest_ended();
 
   const NodeSettings& settings_;
-  std::deque<Shell>& shells_;
+  std::deque<Tenancy>& slots_;
   Router& router_;
   uint64_t counter_ = 1;
   std::map<uint32_t, Connection> connections_;

@@ -7,7 +7,7 @@ namespace isof {
 NodeEngine::NodeEngine(NodeSettings settings, const std::vector<Slot*>& slots)
     : settings_(std::move(settings)) {
   for (Slot* slot : slots) {
-    shells_.emplace_back(*slot, router_, std::bind_front(&NodeEngine::dialer_settings, this));
+    slots_.emplace_back(*slot, router_, std::bind_front(&NodeEngine::dialer_settings, this));
   }
 }
 
@@ -24,6 +24,7 @@ Dialer::Settings NodeEngine::dialer_settings(const Transfer& transfer, const Pat
                                   : settings_.datagram_sizes(path.next_hop());
   // The probes measure what is left beside the routing header, which the payload allows for anyway.
   for (size_t& bytes : sizes) bytes -= path.routed_to ? RoutingHeader::kBytes : 0;
+  const Route* const route = router_.find(path.routed_to);
   const bool may_be_plain = settings_.capabilities & Capability::kPlain && !path.routed_to;
   return {.path = path,
           .datagram_sizes = std::move(sizes),
@@ -33,6 +34,7 @@ Dialer::Settings NodeEngine::dialer_settings(const Transfer& transfer, const Pat
           .new_nonce = new_nonce,
           .protocol = transfer.protocol,
           .credential = Credential::kGrant,
+          .node = route ? route->node : 0,
           .boot = transfer.boot,
           .epoch = transfer.epoch,
           .source_id = router_.own_id()};
@@ -69,7 +71,7 @@ bool NodeEngine::deliver(const Datagram& datagram, Time now, Outbox& out) {
       break;
   }
   bool is_work = false;
-  for (Shell& shell : shells_) is_work |= shell.handle(*frame, datagram, now);
+  for (Tenancy& slot : slots_) is_work |= slot.shell.handle(*frame, datagram, now);
   return is_work;
 }
 
@@ -80,14 +82,20 @@ bool NodeEngine::poll(Time now, Outbox& out) {
     deliver({bytes, kLoopbackPath, now}, now, wrapped);
   listener_.poll(now, wrapped);
   bool has_more = false;
-  for (Shell& shell : shells_) has_more |= shell.poll(now, wrapped);
+  for (Tenancy& slot : slots_) has_more |= slot.poll(now, wrapped);
   return has_more || !looped_.empty();
 }
 
 Time NodeEngine::deadline() const {
   Time earliest = listener_.deadline();
-  for (const Shell& shell : shells_) earliest = std::min(earliest, shell.deadline());
+  for (const Tenancy& slot : slots_) earliest = std::min(earliest, slot.deadline());
   return earliest;
+}
+
+void NodeEngine::use_key(const Key& key, Outbox& out) {
+  settings_.key = key;
+  Router::Wrapper wrapped(router_, out);
+  listener_.end_key_holders(wrapped);
 }
 
 void NodeEngine::shut_down(Time now, Outbox& out) {

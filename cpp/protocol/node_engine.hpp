@@ -22,6 +22,9 @@ class NodeEngine {
 
   void shut_down(Time now, Outbox& out);
 
+  // Leases go on, but their next connections need keys derived from this one.
+  void use_key(const Key& key, Outbox& out);
+
   Listener& listener() { return listener_; }
 
  private:
@@ -30,8 +33,8 @@ class NodeEngine {
 
   NodeSettings settings_;
   Router router_;
-  std::deque<Shell> shells_;
-  Listener listener_{settings_, shells_, router_};
+  std::deque<Tenancy> slots_;
+  Listener listener_{settings_, slots_, router_};
   Loopback::Datagrams looped_;
   uint64_t nonces_ = 0;
 };

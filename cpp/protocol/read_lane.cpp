@@ -16,21 +16,22 @@ ReadLane::ReadLane(Link& link, size_t receive_buffer_bytes)
           link, receive_buffer_bytes,
           std::min<size_t>(kMaxRequestBytes, kMaxReadPackets * link.limits().payload_bytes)) {}
 
-void ReadLane::send(std::span<const uint64_t> psns, bool is_probe, Time now, Outbox& out) {
+void ReadLane::send(std::span<const uint64_t> psns, Time now, Outbox& out) {
   while (!psns.empty()) {
     // One request covers a run of neighbouring packets.
     const Piece& first = piece(psns[0]);
     uint32_t length = first.bytes;
     size_t count = 1;
     for (; count < std::min<size_t>(psns.size(), link_.is_idma() ? 1 : kMaxReadPackets) &&
-           psns[count] == psns[0] + count && piece(psns[count]).operation == first.operation;
+           psns[count] == psns[0] + count && psns[count] != flight_.next() &&
+           piece(psns[count]).operation == first.operation;
          ++count) {
       length += piece(psns[count]).bytes;
     }
     const uint64_t number =
         link_.send(out, now,
                    {.opcode = Opcode::kRead,
-                    .resend = is_probe,
+                    .resend = psns[0] < flight_.next(),
                     .reply_wanted = true,
                     .bulk = first.is_bulk(),
                     .psn = uint32_t(psns[0])},

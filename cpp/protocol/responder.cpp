@@ -25,7 +25,8 @@ Responder::Responder(const Setup& setup)
       first_r_key_(setup.session.first_r_key()),
       heard_at_(setup.now),
       signals_executed_(commands_.executed()),
-      path_secret_(setup.path_secret) {}
+      path_secret_(setup.path_secret),
+      traffic_(setup.slot.traffic()) {}
 
 uint32_t Responder::delay_field(Duration delay) {
   return uint32_t(std::clamp<int64_t>(delay / 1us, 0, kNoDelay));
@@ -35,6 +36,7 @@ bool Responder::handle(const Frame& frame, const Datagram& datagram, Time now, O
   // The handshake covered the routing header's ids, so this authenticates them.
   if (datagram.path.routed_to != channel_.session().connect.source_id) return false;
   if (!channel_.open(frame)) return false;
+  if (!ended() && slot_.state() != Slot::State::kLeased) ended_ = Syndrome::kRevoked;
   if (ended()) {
     channel_.send_on(datagram.path, out, {.opcode = Opcode::kClose}, Close{ended_});
     return true;
@@ -97,6 +99,10 @@ bool Responder::place(const Frame& frame, Outbox& out) {
   uint8_t* const target = locate(frame.bth, frame.header<Reth>(), Access::kWrite);
   if (target) {
     place_payload(frame, target);
+    if (traffic_) {
+      traffic_->bytes_in += frame.payload.size();
+      traffic_->retransmits += frame.bth.resend;
+    }
   } else {
     end(Syndrome::kBadAccess, out);
   }
@@ -112,6 +118,10 @@ void Responder::serve_read(const Bth& bth, const Reth& reth, uint64_t number, ui
   }
   const uint8_t* const source = locate(bth, reth, Access::kRead);
   if (!source) return end(Syndrome::kBadAccess, out);
+  if (traffic_) {
+    traffic_->bytes_out += reth.length;
+    if (bth.resend) traffic_->retransmits += (reth.length + payload_bytes - 1) / payload_bytes;
+  }
   uint32_t psn = bth.psn;
   for (size_t at = 0; at < reth.length; at += payload_bytes) {
     channel_.send(out, {.opcode = Opcode::kReadResponse, .bulk = bth.bulk, .psn = psn++},
@@ -180,7 +190,7 @@ void Responder::send_event(bool reply_wanted, Outbox& out) {
 void Responder::poll(Time now, Outbox& out) {
   if (ended()) return;
   if (slot_.state() != Slot::State::kLeased) return end(Syndrome::kRevoked, out);
-  if (now - heard_at_ >= kLeaseSilence) return end(Syndrome::kExpired, out);
+  if (now >= Responder::deadline()) return end(Syndrome::kExpired, out);
   run_commands(out);
   const Signals signals = slot_.signals();
   const bool is_news = std::exchange(event_due_, false) || signals != signals_;

@@ -29,7 +29,10 @@ class Responder {
 
   // Call after each batch of datagrams, when the slot has changed, and at the deadline.
   void poll(Time now, Outbox& out);
-  virtual Time deadline() const { return ended() ? kNever : heard_at_ + kLeaseSilence; }
+  virtual Time deadline() const {
+    return ended() || slot_.outlasts_silence() ? kNever : heard_at_ + kLeaseSilence;
+  }
+  Time heard_at() const { return heard_at_; }
 
   // Ends the lease. Until it is destroyed, the responder answers every frame with the reason.
   void end(Syndrome reason, Outbox& out);
@@ -77,6 +80,7 @@ class Responder {
   Signals signals_;
   uint64_t signals_executed_;  // The MSN below which commands had run when they were read.
   Key path_secret_;
+  Traffic* traffic_;
   Time challenge_at_{};
 };
 
@@ -101,6 +105,7 @@ class IrdmaResponder final : public Responder {
   uint64_t writes_placed() const override { return writes_placed_; }
   void report(bool is_news, Time now, Outbox& out) override;
   void send_ack(Time now, Outbox& out);
+  Time event_due_at() const;
 
   uint64_t writes_placed_;  // Every PSN below it is in memory.
   uint64_t writes_end_;     // One past the highest PSN placed.

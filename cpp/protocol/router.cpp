@@ -15,8 +15,9 @@ uint8_t* Router::Wrapper::append(const Path& path, size_t bytes) {
   return header + RoutingHeader::kBytes;
 }
 
-void Router::configure(uint32_t own_id, const std::vector<Route>& routes) {
+void Router::configure(uint32_t own_id, const std::vector<Route>& routes, bool is_closed) {
   own_id_ = own_id;
+  is_closed_ = is_closed;
   routes_.clear();
   neighbours_.clear();
   for (const Route& route : routes) {
@@ -28,6 +29,11 @@ void Router::configure(uint32_t own_id, const std::vector<Route>& routes) {
 const Route* Router::find(uint32_t destination_id) const {
   const auto found = routes_.find(destination_id);
   return found == routes_.end() || destination_id == 0 ? nullptr : &found->second;
+}
+
+bool Router::may_exchange_with(uint32_t id) const {
+  const Route* const route = find(id);
+  return route ? !route->transit_only : !is_closed_;
 }
 
 std::optional<Path> Router::handle(const Datagram& datagram, Outbox& out) {

@@ -31,9 +31,12 @@ class Router {
     return !datagram.empty() && Opcode(datagram[0]) == Opcode::kRouted;
   }
 
-  void configure(uint32_t own_id, const std::vector<Route>& routes);
+  void configure(uint32_t own_id, const std::vector<Route>& routes, bool is_closed);
   uint32_t own_id() const { return own_id_; }
   const Route* find(uint32_t destination_id) const;
+
+  // Whether copies may go to and come from that node. A closed table lists all that may.
+  bool may_exchange_with(uint32_t id) const;
 
   // Forwards or drops a routed datagram, unless it is for this node: then returns its path.
   std::optional<Path> handle(const Datagram& datagram, Outbox& out);
@@ -44,6 +47,7 @@ class Router {
   void send_notice(const Datagram& datagram, const Path& back, const Route* route, Outbox& out);
 
   uint32_t own_id_ = 0;
+  bool is_closed_ = false;
   std::map<uint32_t, Route> routes_;
   std::set<std::pair<Block, uint32_t>> neighbours_;
 };

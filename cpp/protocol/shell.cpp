@@ -39,6 +39,8 @@ class Shell::Grant final : public Slot {
                          is_bulk);
   }
 
+  Traffic* traffic() override { return shell_.traffic(); }
+
   Syndrome read_register(uint32_t, uint32_t&) override { return Syndrome::kBadRegister; }
 
   Syndrome write_register(uint32_t offset, uint32_t serial) override {
@@ -85,8 +87,17 @@ void Shell::end_lease() {
   for (Courier& courier : couriers_) courier.close();
   step_.reset();
   parameters_ = {};
+  pending_write_.reset();
+  is_disowned_ = false;
   has_news_ = true;
   slot_.end_lease();
+}
+
+void Shell::disown_step() {
+  if (step_ && step_->courier) step_->courier->close();
+  step_.reset();
+  is_disowned_ = pending_write_.has_value();
+  has_news_ = true;
 }
 
 const Transfer* Shell::awaited() const {
@@ -99,6 +110,8 @@ const Transfer* Shell::awaited() const {
 std::unique_ptr<Slot> Shell::grant() { return std::make_unique<Grant>(*this); }
 
 Syndrome Shell::write_register(uint32_t offset, uint32_t value) {
+  if (offset < uint32_t(ShellRegister::kRun)) return slot_.write_register(offset, value);
+  if (is_disowned_) return Syndrome::kPending;
   culprit_.reset();
   if (const uint32_t at = offset - uint32_t(ShellRegister::kParameters); at < parameters_.size()) {
     store_word(&parameters_[at], value);
@@ -109,7 +122,10 @@ Syndrome Shell::write_register(uint32_t offset, uint32_t value) {
       kind == ShellRegister::kCopy) {
     return take_step(kind);
   }
-  return slot_.write_register(offset, value);
+  const Syndrome outcome = slot_.write_register(offset, value);
+  pending_write_ =
+      outcome == Syndrome::kPending ? std::optional(std::pair(offset, value)) : std::nullopt;
+  return outcome;
 }
 
 Syndrome Shell::take_step(ShellRegister kind) {
@@ -157,6 +173,11 @@ void Shell::move_chunk(Step& step) {
 void Shell::send(Step& step, Time now) {
   const Transfer& transfer = step.transfer;
   const bool is_here = transfer.port == 0 && transfer.address == Block{};
+  if (!is_here && !router_.may_exchange_with(transfer.virtual_id)) {
+    step.outcome = Syndrome::kOutsideSubnet;
+    has_news_ = true;
+    return;
+  }
   const Route* const route = is_here ? nullptr : router_.find(transfer.virtual_id);
   const Path path = is_here ? kLoopbackPath
                     : route ? path_via(*route)
@@ -187,12 +208,20 @@ bool Shell::handle(const Frame& frame, const Datagram& datagram, Time now) {
 }
 
 bool Shell::poll(Time now, Outbox& out) {
+  // Its outcome must not pass for that of the next connection's write.
+  if (is_disowned_ &&
+      slot_.write_register(pending_write_->first, pending_write_->second) != Syndrome::kPending) {
+    pending_write_.reset();
+    is_disowned_ = false;
+    has_news_ = true;
+  }
   Step* const step = step_ && step_->outcome == Syndrome::kPending ? &*step_ : nullptr;
   if (step && step->kind == ShellRegister::kCopy) move_chunk(*step);
   if (step && step->kind == ShellRegister::kSend && !step->courier) send(*step, now);
   for (Courier& courier : couriers_) has_news_ |= courier.poll(now, out);
   if (step && step->courier && step->courier->outcome() != Syndrome::kPending) {
     step->outcome = step->courier->outcome();
+    if (step->outcome == Syndrome::kOk) traffic_.bytes_out += step->transfer.length;
     step->culprit = std::exchange(step->courier, nullptr)->culprit();
     has_news_ = true;
   }

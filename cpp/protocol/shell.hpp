@@ -33,6 +33,12 @@ class Shell final : public Slot {
   bool run_in_progress() const override { return slot_.run_in_progress(); }
   Signals signals() const override { return slot_.signals(); }
 
+  Traffic* traffic() override { return &traffic_; }
+  const Traffic& traffic_so_far() const { return traffic_; }
+
+  // The connection that began the pending step has gone, and the lease goes on.
+  void disown_step();
+
   uint32_t epoch() const { return epoch_; }
 
   // The receive that waits for its sender, if there is one.
@@ -73,6 +79,10 @@ class Shell final : public Slot {
   std::array<uint8_t, Transfer::kBytes> parameters_{};
   std::optional<Step> step_;
   std::optional<Route> culprit_;
+  // The slot's own pending write, such as a load, which can't be given up.
+  std::optional<std::pair<uint32_t, uint32_t>> pending_write_;
+  bool is_disowned_ = false;
+  Traffic traffic_;
   std::list<Courier> couriers_;
   bool has_news_ = false;  // A step has begun or moved on since the last poll.
 };

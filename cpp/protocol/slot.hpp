@@ -20,15 +20,22 @@ struct Signals {
   bool operator==(const Signals&) const = default;
 };
 
+// Payload since the boot, and the packets among it that were sent again.
+struct Traffic {
+  uint64_t bytes_in = 0, bytes_out = 0, retransmits = 0;
+};
+
 class Slot {
  public:
-  enum class State { kFree, kLeased, kScrubbing };
+  using State = SlotState;
 
   virtual ~Slot() = default;
 
   virtual State state() const = 0;
   virtual void begin_lease() {}
   virtual void end_lease() {}
+  virtual bool outlasts_silence() const { return false; }
+  virtual Traffic* traffic() { return nullptr; }
 
   // Null if the range doesn't allow the access. `is_bulk` says that much more will follow.
   virtual uint8_t* locate(Region region, Access access, const Range& range, bool is_bulk) = 0;

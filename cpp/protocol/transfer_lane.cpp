@@ -37,7 +37,7 @@ bool TransferLane::send_probe(Time now, Outbox& out) {
   if (!psn) return false;
   if (flight_.unanswered_probes() == kProbesBeforeRestart) congestion_.restart();
   ++link_.counters.probes;
-  send({&*psn, 1}, true, now, out);
+  send({&*psn, 1}, now, out);
   return true;
 }
 
@@ -81,7 +81,7 @@ bool TransferLane::transmit(Operation* current, Time now, Outbox& out) {
   }
   if (chosen_.empty()) return send_probe(now, out);
   congestion_.sent(spent, flight_.bytes() == 0, now);
-  send(chosen_, false, now, out);
+  send(chosen_, now, out);
   return true;
 }
 

@@ -34,7 +34,7 @@ class TransferLane {
   ~TransferLane() = default;
 
   // Puts the chosen packets on the wire and records each in the flight.
-  virtual void send(std::span<const uint64_t> psns, bool is_probe, Time now, Outbox& out) = 0;
+  virtual void send(std::span<const uint64_t> psns, Time now, Outbox& out) = 0;
 
   Piece& piece(uint64_t psn) { return pieces_[flight_.index(psn)]; }
   // Gives the operation's next bytes the PSN that is `ahead` past the flight's next.
@@ -66,7 +66,7 @@ class WriteLane final : public TransferLane {
   void confirm(Operation& operation, Time now, Outbox& out);
 
  private:
-  void send(std::span<const uint64_t> psns, bool is_probe, Time now, Outbox& out) override;
+  void send(std::span<const uint64_t> psns, Time now, Outbox& out) override;
 
   bool wants_ack(std::span<const uint64_t> psns);
 
@@ -87,7 +87,7 @@ class ReadLane final : public TransferLane {
   void release_early();
 
  private:
-  void send(std::span<const uint64_t> psns, bool is_probe, Time now, Outbox& out) override;
+  void send(std::span<const uint64_t> psns, Time now, Outbox& out) override;
 
   bool has_early_ = false;
 };

@@ -33,7 +33,7 @@ bool WriteLane::wants_ack(std::span<const uint64_t> psns) {
   return true;
 }
 
-void WriteLane::send(std::span<const uint64_t> psns, bool is_probe, Time now, Outbox& out) {
+void WriteLane::send(std::span<const uint64_t> psns, Time now, Outbox& out) {
   const bool asks = wants_ack(psns);
   for (const uint64_t& psn : psns) {
     const Piece& data = piece(psn);
@@ -42,7 +42,7 @@ void WriteLane::send(std::span<const uint64_t> psns, bool is_probe, Time now, Ou
     const uint64_t number = link_.send(
         out, now,
         {.opcode = Opcode::kWrite,
-         .resend = is_probe,
+         .resend = psn < flight_.next(),
          .reply_wanted = (asks && &psn == &psns.back()) || link_.is_idma(),
          .bulk = data.is_bulk(),
          .psn = uint32_t(psn)},
@@ -54,7 +54,7 @@ void WriteLane::send(std::span<const uint64_t> psns, bool is_probe, Time now, Ou
 
 void WriteLane::confirm(Operation& operation, Time now, Outbox& out) {
   const uint64_t psn = cut(operation, 0, 0);
-  send({&psn, 1}, false, now, out);
+  send({&psn, 1}, now, out);
 }
 
 void WriteLane::handle_ack(const Frame& frame, Time arrived, Time now) {

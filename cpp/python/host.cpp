@@ -133,9 +133,17 @@ void withdraw(PythonClient& self, OperationId id,
 
 void connect(PythonClient* self, const std::string& name, const std::vector<Endpoint>& endpoints,
              const nb::bytes& key, uint8_t credential, uint8_t mode, uint8_t protocol,
-             uint32_t slot) {
-  DialOptions options{
-      name, {}, block_from(key), Mode(mode), Protocol(protocol), Credential(credential), slot};
+             uint64_t node, uint32_t slot, uint64_t boot, uint32_t epoch, bool is_visitor) {
+  DialOptions options{.name = name,
+                      .key = block_from(key),
+                      .mode = Mode(mode),
+                      .protocol = Protocol(protocol),
+                      .credential = Credential(credential),
+                      .slot = slot,
+                      .node = node,
+                      .boot = boot,
+                      .epoch = epoch,
+                      .is_visitor = is_visitor};
   for (const Endpoint& endpoint : endpoints) options.paths.push_back(path_from(endpoint));
   const nb::gil_scoped_release released;
   new (self) PythonClient{std::make_unique<Client>(options, check_signals)};

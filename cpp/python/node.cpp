@@ -53,6 +53,17 @@ void bind_node(nb::module_& module) {
                  Server::Options{path_from(local), block_from(key), node, memory_bytes, slots,
                                  allows_plain, catalog})};
            })
+      .def("next_key",
+           [](PythonServer& self) -> std::optional<nb::bytes> {
+             const std::optional<Key> key = (nb::gil_scoped_release(), self.server->next_key());
+             return key ? std::optional(nb::bytes(key->data(), key->size())) : std::nullopt;
+           })
+      .def("use_key",
+           [](PythonServer& self, const nb::bytes& bytes) {
+             const Key key = block_from(bytes);
+             const nb::gil_scoped_release released;
+             self.server->use_key(key);
+           })
       .def("port", [](const PythonServer& self) { return self.server->port(); })
       .def(
           "next_chore",

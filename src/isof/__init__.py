@@ -35,8 +35,9 @@ _HOMES = {
     "._device.futures": ("Future",),
     "._device.kernel": ("Kernel",),
     "._image.manifest": ("Argument",),
-    "._pool.ledger": ("DeviceInfo",),
-    "._pool.pool": ("Devices", "Pool", "connect", "embedded"),
+    "._pool.connecting": ("connect", "embedded"),
+    "._pool.model": ("DeviceInfo", "LeaseInfo"),
+    "._pool.pool": ("Devices", "Pool"),
 }
 
 if TYPE_CHECKING:
@@ -48,8 +49,9 @@ if TYPE_CHECKING:
     from ._device.futures import Future
     from ._device.kernel import Kernel
     from ._image.manifest import Argument
-    from ._pool.ledger import DeviceInfo
-    from ._pool.pool import Devices, Pool, connect, embedded
+    from ._pool.connecting import connect, embedded
+    from ._pool.model import DeviceInfo, LeaseInfo
+    from ._pool.pool import Devices, Pool
 else:
 
     def __getattr__(name):
@@ -82,6 +84,7 @@ __all__ = [
     "KernelError",
     "KeyFileError",
     "LeaseEndedError",
+    "LeaseInfo",
     "ListenError",
     "NodeAdmin",
     "NodeInfo",

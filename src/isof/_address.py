@@ -71,6 +71,20 @@ def resolve(address: str, *, to_listen: bool = False) -> list[Endpoint]:
     ]
 
 
+def as_nodes_see(address: str) -> Endpoint:
+    """For a route. A node has one Ethernet interface, whose name this host need not share."""
+    if not isinstance(address, str):
+        raise ArgumentError(f"{address!r} is not an address; write HOST:PORT or INTERFACE/MAC")
+    if found := _ETHERNET.fullmatch(address.strip()):
+        return Endpoint(mac_address(found[2]), 0)
+    return resolve(address)[0]
+
+
+def numeric(address: str) -> str:
+    """With its host name looked up."""
+    return canonical(address) if "/" in address else str(resolve(address)[0])
+
+
 def mac_address(text: str) -> bytes:
     return bytes.fromhex(re.sub("[:-]", "", text)).ljust(16, b"\0")
 

@@ -3,17 +3,17 @@
 import json
 import os
 import secrets
-import stat
-import tempfile
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from ._errors import KeyFileError
+from ._secret_files import read_secret, write_secret
 
 _FORMAT = "isof-node-key"
 _VERSION = 1
-_MAX_FILE_BYTES = 4096
+_ROLE = "the key file"
 
 
 @dataclass(frozen=True)
@@ -32,54 +32,37 @@ def node_name(node: int) -> str:
 
 def create_key_file(path: str | os.PathLike[str]) -> NodeKey:
     """Write a new key with mode 0600. The file appears whole, and never replaces another."""
-    path = Path(path)
     key = NodeKey.generate()
+    write_key_file(path, key, replace=False)
+    return key
+
+
+def write_key_file(path: str | os.PathLike[str], key: NodeKey, *, replace: bool = True) -> None:
     fields = {
         "format": _FORMAT,
         "version": _VERSION,
         "node": node_name(key.node),
         "key": key.secret.hex(),
     }
-    try:
-        with tempfile.NamedTemporaryFile("w", dir=path.parent, prefix=".isof-key-") as draft:
-            print(json.dumps(fields), file=draft, flush=True)
-            os.fsync(draft.fileno())
-            os.link(draft.name, path)
-    except OSError as error:
-        raise KeyFileError(f"can't create the key file {path}: {error.strerror}") from None
-    return key
+    write_secret(Path(path), json.dumps(fields), _ROLE, KeyFileError, replace=replace)
 
 
 def read_key_file(path: str | os.PathLike[str]) -> NodeKey:
-    path = Path(path)
-    try:
-        with path.open("rb") as file:
-            mode = os.fstat(file.fileno()).st_mode
-            content = file.read(_MAX_FILE_BYTES)
-    except OSError as error:
-        raise KeyFileError(f"can't read the key file {path}: {error.strerror}") from None
-    key = _parse(content, path)
-    if mode & (stat.S_IRWXG | stat.S_IRWXO):
-        raise KeyFileError(
-            f"other users can open the key file {path} (mode {stat.S_IMODE(mode):04o}); "
-            "run `chmod 600` on it"
-        )
-    return key
+    return read_secret(Path(path), _ROLE, KeyFileError, partial(_parse, path=Path(path)))
 
 
-def _parse(content: bytes, path: Path) -> NodeKey:
+def _parse(fields: Any, path: Path) -> NodeKey:
     # No message quotes the content: it may be a key.
     damaged = KeyFileError(
         f"{path} is not a whole ISOF key file; copy the one that `isof node --key-file` made"
     )
     try:
-        fields = json.loads(content)
         if fields["format"] != _FORMAT:
             raise damaged
         if fields["version"] != _VERSION:
             raise KeyFileError(f"the key file {path} is not of version {_VERSION}; upgrade ISOF")
         node, secret = bytes.fromhex(fields["node"]), bytes.fromhex(fields["key"])
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except (ValueError, TypeError, KeyError):
         raise damaged from None
     if (len(node), len(secret)) != (8, 16):
         raise damaged

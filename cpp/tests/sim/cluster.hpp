@@ -19,7 +19,9 @@ class Cluster {
   Cluster(uint64_t seed, size_t size, Shape shape, const Dialer::Settings& settings = {});
 
   static uint32_t id(size_t node) { return uint32_t(node + 1); }
-  static Route route(size_t to, size_t via) { return {id(to), id(via), id(via)}; }
+  static Route route(size_t to, size_t via) {
+    return {.destination_id = id(to), .via_id = id(via), .port = id(via)};
+  }
   std::vector<uint8_t>& memory(size_t node) { return nodes[node]->slots[0].memory; }
   Requester& requester(size_t node) { return *hosts[node].requester; }
 

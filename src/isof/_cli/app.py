@@ -10,6 +10,7 @@ from isof._cli.dissector import dissector
 from isof._cli.doctor import doctor
 from isof._cli.node import node
 from isof._cli.output import print_line
+from isof._cli.pool import pool
 from isof._cli.run import run
 
 app = typer.Typer(
@@ -21,6 +22,7 @@ app = typer.Typer(
 )
 for command in (run, devices, node, bench, doctor, dissector):
     app.command()(command)
+app.add_typer(pool, name="pool")
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,6 +1,5 @@
 """`isof devices`: list the slots of the pool or of one node."""
 
-from dataclasses import asdict
 from typing import Annotated, Any
 
 import typer
@@ -50,7 +49,7 @@ def devices(
         slots = [slot for info in isof.scan(scan) for slot in _slots_of_node(info)]
     elif node is None:
         with isof.connect() as pool:
-            slots = [asdict(info) for info in pool.devices()]
+            slots = [info.model_dump() for info in pool.devices()]
     else:
         slots = _slots_of_node(isof.discover(node))
 

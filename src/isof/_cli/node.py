@@ -1,6 +1,5 @@
 """`isof node`: serve a software node."""
 
-import signal
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +8,7 @@ import typer
 
 from isof._cli.options import size_option
 from isof._cli.output import print_line
+from isof._cli.servers import prepare_to_serve
 from isof._sizes import format_size
 from isof._wire.codes import Limit
 
@@ -33,23 +33,37 @@ def node(
         str | None,
         typer.Option(metavar="INTERFACE", help="Serve raw iDMA here too. Needs CAP_NET_RAW."),
     ] = None,
+    join: Annotated[
+        Path | None, typer.Option(metavar="ACCESS_FILE", help="Join the pool that this names.")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="Its first name in the pool.")
+    ] = None,
 ) -> None:
     """Serve a software node until Ctrl-C or SIGTERM."""
     from isof._keys import create_key_file, read_key_file
     from isof._node import Node
+    from isof._pool.connecting import remote
+    from isof._pool.joining import Joiner
 
-    # SIGINT is set too, because a shell starts its background jobs with it ignored.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
-
+    prepare_to_serve()
+    manager = remote(join) if join else None
     created = not key_file.exists()
     key = create_key_file(key_file) if created else read_key_file(key_file)
     with (
         suppress(KeyboardInterrupt),
         Node(
-            listen, key, memory_bytes=memory, slots=slots, plain=plain, ethernet=ethernet
+            listen,
+            key,
+            memory_bytes=memory,
+            slots=slots,
+            plain=plain,
+            ethernet=ethernet,
+            key_file=key_file,
         ) as server,
     ):
+        if manager:
+            Joiner(manager, [server], names=[name]).join()
         details = [
             f"{slots} slot{'s' if slots > 1 else ''} of {format_size(server.memory_bytes)}",
             "sealed or plain" if plain else "sealed",

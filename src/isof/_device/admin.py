@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Self
 
 from .. import _core
-from .._address import Endpoint, canonical, mac_address, resolve
+from .._address import as_nodes_see
 from .._errors import ArgumentError
 from .._keys import read_key_file
 from .._wire.codes import Credential, Limit, Region
@@ -37,13 +37,15 @@ def _next_hops(
     return next_hops
 
 
-def _endpoint(address: str) -> Endpoint:
-    if not isinstance(address, str):
-        raise ArgumentError(f"{address!r} is not an address; write HOST:PORT or INTERFACE/MAC")
-    # The interface is the node's only one, and this host need not have one of that name.
-    if "/" in canonical(address):
-        return Endpoint(mac_address(address.strip().partition("/")[2]), 0)
-    return resolve(address)[0]
+def install_table(client: _core.Client, virtual_id: int, table: bytes, *, is_closed: bool) -> None:
+    """With a closed table, the node copies only to and from the nodes in it."""
+    client.execute(_core.transfer(_core.Kind.WRITE, Region.ROUTES, 0, table))
+    steps = [
+        (AdminRegister.VIRTUAL_ID, virtual_id),
+        (AdminRegister.CLOSED, int(is_closed)),
+        (AdminRegister.APPLY_ROUTES, len(table) // ROUTE.size_bytes),
+    ]
+    client.execute(_core.command(_core.Kind.COMMAND, steps))
 
 
 class NodeAdmin:
@@ -69,7 +71,7 @@ class NodeAdmin:
         `routes` gives, for each node further away, the neighbour to go through.
         """
         next_hops = _next_hops(virtual_id, neighbours, routes or {})
-        endpoints = {neighbour: _endpoint(address) for neighbour, address in neighbours.items()}
+        endpoints = {neighbour: as_nodes_see(address) for neighbour, address in neighbours.items()}
         table = b"".join(
             ROUTE.pack(
                 destination_id=destination,
@@ -79,12 +81,7 @@ class NodeAdmin:
             )
             for destination, via in next_hops.items()
         )
-        self._client.execute(_core.transfer(_core.Kind.WRITE, Region.ROUTES, 0, table))
-        apply = [
-            (AdminRegister.VIRTUAL_ID, virtual_id),
-            (AdminRegister.APPLY_ROUTES, len(next_hops)),
-        ]
-        self._client.execute(_core.command(_core.Kind.COMMAND, apply))
+        install_table(self._client, virtual_id, table, is_closed=False)
 
     def counters(self) -> dict[str, int]:
         """The packets that the node has relayed, and those it has refused to, modulo 2**32."""

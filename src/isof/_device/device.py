@@ -3,6 +3,7 @@
 import math
 import os
 import threading
+from collections.abc import Callable
 from typing import Self
 
 from numpy.typing import DTypeLike
@@ -40,6 +41,8 @@ class Device:
         self.sealed = connection.call.mode is Mode.SEALED
         self.memory_bytes = connection.facts["memory_bytes"]
         self.mtu = connection.facts["mtu"]
+        self.lease: str | None = None  # Its id, if it came from a pool.
+        self._after_close: Callable[[], None] = lambda: None
         self.registers = Registers(connection)
         self.interrupts = Interrupts(connection)
 
@@ -75,8 +78,9 @@ class Device:
         return self._connection.client.counters()
 
     def close(self) -> None:
-        """End the lease. Unfinished operations fail, and the node scrubs the slot."""
+        """Unfinished operations fail. Unless it was attached, the lease ends and is scrubbed."""
         self._connection.close()
+        self._after_close()
 
     def __enter__(self) -> Self:
         return self

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from .. import _core
 from .._address import Endpoint, canonical, raw_ethernet_rights, resolve
@@ -19,6 +19,19 @@ class Call:
     name: str
     mode: Mode
     protocol: Protocol
+
+
+class Identity(NamedTuple):
+    """Whom a connection is to reach. All but the slot is 0 where it doesn't matter."""
+
+    node: int = 0
+    slot: int = Limit.ANY_SLOT
+    boot: int = 0
+    epoch: int = 0
+    is_visitor: bool = False
+
+
+ANY = Identity()
 
 
 def try_each(endpoints: Sequence[Endpoint], attempt: Callable[[list[Endpoint]], T]) -> T:
@@ -39,7 +52,7 @@ def dial(
     *,
     protocol: ProtocolName | None,
     plain: bool = False,
-    slot: int = Limit.ANY_SLOT,
+    identity: Identity = ANY,
 ) -> Call:
     name = canonical(addresses[0])
     endpoints = [endpoint for address in addresses for endpoint in resolve(address)]
@@ -47,7 +60,7 @@ def dial(
     mode = Mode.PLAIN if plain else Mode.SEALED
 
     def attempt(ordered: list[Endpoint]) -> Call:
-        client = _core.Client(name, ordered, secret, credential, mode, chosen, slot)
+        client = _core.Client(name, ordered, secret, credential, mode, chosen, *identity)
         return Call(client, name, mode, chosen)
 
     return try_each(endpoints, attempt)

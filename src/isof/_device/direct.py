@@ -6,10 +6,10 @@ from typing import Literal
 
 from .._errors import ArgumentError, UnreachableError
 from .._keys import read_key_file
-from .._wire.codes import Credential, Limit
+from .._wire.codes import Credential
 from .connection import Connection
 from .device import Device
-from .dialing import ProtocolName, dial
+from .dialing import ANY, Identity, ProtocolName, dial
 from .local import share_memory
 
 PathName = Literal["network", "local"]
@@ -31,23 +31,32 @@ def open(
     """
     secret = read_key_file(key_file).secret
     others = [fallbacks] if isinstance(fallbacks, str) else fallbacks
-    return open_slot([address, *others], secret, plain=plain, protocol=protocol, path=path)
+    return open_slot(
+        [address, *others],
+        secret,
+        Credential.NODE_KEY,
+        ANY,
+        plain=plain,
+        protocol=protocol,
+        path=path,
+    )
 
 
 def open_slot(
     addresses: Sequence[str],
     secret: bytes,
+    credential: Credential,
+    identity: Identity,
     *,
     plain: bool,
     protocol: ProtocolName | None,
     path: PathName | None,
-    slot: int = Limit.ANY_SLOT,
     on_close: Callable[[], None] = lambda: None,
 ) -> Device:
     """With no `path`, it takes the local one if there is one."""
     if path not in (None, "network", "local"):
         raise ArgumentError(f'the path is "network" or "local", not {path!r}')
-    call = dial(addresses, secret, Credential.NODE_KEY, protocol=protocol, plain=plain, slot=slot)
+    call = dial(addresses, secret, credential, protocol=protocol, plain=plain, identity=identity)
     try:
         is_local = path != "network" and share_memory(call.client)
         if path == "local" and not is_local:

@@ -1,19 +1,21 @@
 """A software node: libisof's server, and a supervisor for each slot."""
 
+import logging
 import os
 import socket
 import threading
 import weakref
 from collections.abc import Sequence
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Self
 
 from .. import _core
 from .._address import interface_index, raw_ethernet_rights, resolve
-from .._errors import ArgumentError, IsofError, ListenError
+from .._errors import ArgumentError, IsofError, KeyFileError, ListenError
 from .._image.image import Image, built_in_paths
 from .._image.manifest import Catalog
-from .._keys import NodeKey, node_name
+from .._keys import NodeKey, node_name, write_key_file
 from .._sizes import format_size
 from .door import Door
 from .supervisor import Supervisor
@@ -45,10 +47,12 @@ class Node:
         plain: bool = False,
         ethernet: str | None = None,
         images: Sequence[Image] | None = None,
+        key_file: Path | None = None,
     ) -> None:
         """`memory_bytes` is per slot. `ethernet` names an interface to serve raw iDMA on, too.
 
-        `images` replaces the built-in ones, and runs unconfined.
+        `images` replaces the built-in ones, and runs unconfined. Only with a `key_file` to store
+        it in does the node take a new key from an admin.
         """
         if not 1 <= slots <= MAX_SLOTS:
             raise ArgumentError(f"a node has 1 to {MAX_SLOTS} slots, not {slots}")
@@ -56,6 +60,7 @@ class Node:
         _check_memory(self.memory_bytes, slots)
         self.node = node_name(key.node)
         self.slots = slots
+        self._keys = [key]
         installed = images or [Image.read(path) for path in built_in_paths()]
         catalog = Catalog(images=tuple(image.manifest for image in installed)).model_dump_json()
         local = resolve(listen, to_listen=True)[0]
@@ -80,9 +85,16 @@ class Node:
             for pair in zip(supervisors, self._outcomes, strict=True)
         ]
         threads.append(threading.Thread(target=door.serve, name="isof-door", daemon=True))
+        if key_file:
+            arguments = (server, self._keys, key_file)
+            threads.append(threading.Thread(target=_take_new_keys, args=arguments, daemon=True))
         for thread in threads:
             thread.start()
         self._close = weakref.finalize(self, _stop, server, door, threads, os.getpid())
+
+    @property
+    def key(self) -> NodeKey:
+        return self._keys[0]
 
     def wait(self) -> None:
         """Block until the node has stopped, and raise if a failure stopped it."""
@@ -121,6 +133,19 @@ def _add_ethernet(server: _core.Server, interface: str) -> str:
             raise ArgumentError(f"{interface} is not an Ethernet interface")
         server.add_ethernet(index)
     return f"{interface}/{mac.hex(':')}"
+
+
+def _take_new_keys(server: _core.Server, current: list[NodeKey], key_file: Path) -> None:
+    while secret := server.next_key():
+        key = NodeKey(current[0].node, secret)
+        try:
+            write_key_file(key_file, key)
+        except KeyFileError as error:
+            # The old key stays in use, and the manager shows the rotation as unfinished.
+            logging.getLogger("isof.node").error("the key was not changed: %s", error)
+            continue
+        current[0] = key
+        server.use_key(secret)
 
 
 def _supervise(server: _core.Server, supervisor: Supervisor, outcome: Future[None]) -> None:

@@ -1,1 +1,1 @@
-"""Pools: the nodes that a program may lease from."""
+"""Pools: the lease logic, the manager that runs it, and a program's side of both."""

@@ -1,101 +1,346 @@
-"""Which slots are leased, and who waits for one."""
+"""The lease logic: which slot is whose, who waits, and what each node must be told.
 
-import threading
-import time
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+It owns no thread, clock, socket or file. A slot's state follows from what its node last reported,
+so a manager that restarts needs only its leases to carry on.
+"""
 
-from .._errors import BusyError, PoolError
+import bisect
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .._errors import PoolError
 from .._sizes import format_size
+from .._wire.codes import SlotState as Reported
+from .._wire.codes import Tenure
+from .._wire.registers import AdminRegister
+from .model import SlotState, Wish
+from .placement import by_group, closest
+from .roster import Lease, NodeRecord
+from .routing import Map
+
+# A slot that was just given back is as good as free, even to a request that won't wait.
+_SCRUB_GRACE_S = 2
 
 
-@dataclass(frozen=True)
-class DeviceInfo:
-    """One slot of a pool."""
+class Report(NamedTuple):
+    """A slot as its node sees it."""
 
-    node: str
-    address: str
+    state: int
+    tenure: int
+    epoch: int
+
+
+class Order(NamedTuple):
+    action: AdminRegister
     slot: int
-    kind: str
-    memory_bytes: int
-    state: Literal["free", "leased"] = "free"
+    epoch: int
+    term_s: float = 0
 
 
-@dataclass(frozen=True, eq=False)
-class Wish:
-    count: int
-    node: str | None = None
-    kind: str | None = None
-    memory_bytes: int = 0
-
-    def accepts(self, device: DeviceInfo) -> bool:
-        return (
-            self.node in (None, device.node, device.address)
-            and self.kind in (None, device.kind)
-            and self.memory_bytes <= device.memory_bytes
-        )
-
-    def __str__(self) -> str:
-        return (
-            f"{self.count} {self.kind + ' ' if self.kind else ''}device{'s' * (self.count != 1)}"
-            + (f" on node {self.node}" if self.node else "")
-            + (f" with {format_size(self.memory_bytes)} of memory" if self.memory_bytes else "")
-        )
+@dataclass(eq=False)
+class Slot:
+    node: str
+    index: int
+    report: Report | None = None  # None while the node is offline.
+    lease: Lease | None = None
+    is_confirmed: bool = False  # The node has begun the lease.
+    renewed_at: float = -math.inf
+    must_renew: bool = False
+    dirty_since: float | None = None  # Until the node confirms the scrub.
+    is_quarantined: bool = False
 
 
-def choose(wish: Wish, free: Sequence[DeviceInfo], ahead: Sequence[Wish]) -> list[DeviceInfo]:
-    """All the devices wished for, or none. Earlier wishes have the first claim."""
-    usable = [d for d in free if wish.accepts(d) and not any(w.accepts(d) for w in ahead)]
-    return usable[: wish.count] if len(usable) >= wish.count else []
+@dataclass(eq=False)
+class Request:
+    id: str
+    user: str
+    wish: Wish
+    asked_at: float
+    deadline: float
+    turn: float = 0
+    slots: list[Slot] = field(default_factory=list)
+
+    @property
+    def is_ready(self) -> bool:
+        return bool(self.slots) and all(slot.is_confirmed for slot in self.slots)
 
 
 class Ledger:
-    def __init__(self, devices: Sequence[DeviceInfo]) -> None:
-        self._devices = devices
-        self._leased: set[DeviceInfo] = set()
-        self._queue: list[Wish] = []
-        self._is_closed = False
-        self._changed = threading.Condition()
+    """After each call, its owner deals with `stirred`, `ready`, `ended` and `quarantined`."""
 
-    def devices(self) -> list[DeviceInfo]:
-        with self._changed:
-            return [replace(d, state="leased") if d in self._leased else d for d in self._devices]
+    def __init__(
+        self, layout: Callable[[], Map], new_id: Callable[[], str], term_s: float, scrub_s: float
+    ) -> None:
+        self._layout = layout
+        self._new_id = new_id
+        self._term_s = term_s
+        self._scrub_s = scrub_s
+        self.nodes: dict[str, NodeRecord] = {}
+        self.slots: dict[str, list[Slot]] = {}
+        self.leased: dict[str, Slot] = {}  # By the ids of the leases that have been handed out.
+        self.queue: list[Request] = []
+        self._boots: dict[str, int] = {}
+        self._free: set[Slot] = set()
+        self._dirty: set[Slot] = set()
+        self._preparing: dict[Slot, Request] = {}
+        self._turn = 0.0
+        self._last_turns: dict[str, float] = {}
+        self._may_place = False
 
-    def take(self, wish: Wish, timeout: float) -> list[DeviceInfo]:
-        if not choose(wish, self._devices, []):
-            raise PoolError(
-                f"the pool can never give {wish}: it has {len(self._devices)}, of which "
-                f"{sum(map(wish.accepts, self._devices))} fit; the largest has "
-                f"{format_size(max(device.memory_bytes for device in self._devices))} of memory"
+        self.stirred: set[str] = set()  # Nodes that have orders.
+        self.ready: list[Request] = []
+        self.ended: list[tuple[Lease, str]] = []
+        self.quarantined: list[Slot] = []
+
+    def state(self, slot: Slot) -> SlotState:
+        if slot.lease:
+            return "leased" if slot.is_confirmed else "preparing"
+        if slot.dirty_since is not None:
+            return "quarantined" if slot.is_quarantined else "scrubbing"
+        if not slot.report:
+            return "offline"
+        if slot.report.state != Reported.FREE:
+            return "leased"
+        return "drained" if self.nodes[slot.node].is_drained else "free"
+
+    def put_node(self, record: NodeRecord, now: float) -> None:
+        self.nodes[record.node] = record
+        slots = self.slots.setdefault(record.node, [])
+        slots += [Slot(record.node, index) for index in range(len(slots), record.slots)]
+        while len(slots) > record.slots:
+            self._discard(slots.pop(), "its slot no longer exists", now)
+        for slot in slots:
+            self._refile(slot)
+        self._may_place = True
+
+    def remove_node(self, node: str, now: float) -> None:
+        for slot in self.slots[node]:
+            self._discard(slot, "its node was removed", now)
+        del self.slots[node], self.nodes[node]
+
+    def restore(self, lease: Lease, now: float) -> None:
+        """Takes over a lease that an earlier run of the manager handed out."""
+        slot = self.leased[lease.id] = self.slots[lease.node][lease.slot]
+        slot.lease, slot.is_confirmed, slot.renewed_at, slot.must_renew = lease, True, now, True
+
+    def submit(self, request: Request) -> None:
+        self._check_possible(request.wish)
+        # Start-time fair queueing: each user's requests take turns with the other users'.
+        request.turn = max(self._turn, self._last_turns.get(request.user, 0))
+        self._last_turns[request.user] = request.turn + request.wish.count
+        bisect.insort(self.queue, request, key=lambda each: each.turn)
+        self._may_place = True
+
+    def is_overdue(self, request: Request, now: float) -> bool:
+        if request.slots or now < request.deadline:
+            return False
+        return now >= request.deadline + _SCRUB_GRACE_S or not any(
+            slot.report and not slot.is_quarantined and self.nodes[slot.node].fits(request.wish)
+            for slot in self._dirty
+        )
+
+    def withdraw(self, request: Request, now: float) -> None:
+        self._unplace(request, now)
+        self.queue.remove(request)
+        if self._last_turns.get(request.user) == request.turn + request.wish.count:
+            self._last_turns[request.user] = request.turn
+
+    def hand_out(self, request: Request) -> None:
+        """The request is ready, and its leases have been stored."""
+        self.queue.remove(request)
+        self._turn = max(self._turn, request.turn)
+        if not self.queue:
+            self._last_turns.clear()
+        for slot in request.slots:
+            assert slot.lease
+            del self._preparing[slot]
+            self.leased[slot.lease.id] = slot
+
+    def release(self, lease_id: str, reason: str, now: float) -> None:
+        self._vacate(self.leased[lease_id], reason, now)
+
+    def orders(self, node: str, now: float) -> list[Order]:
+        """Carry them out, then read the slots and call `observe` or `lose`, before asking again."""
+        return [order for slot in self.slots[node] for order in self._orders(slot, now)]
+
+    def observe(self, node: str, boot: int, reports: Sequence[Report], now: float) -> None:
+        self._boots[node] = boot
+        for slot, report in zip(self.slots[node], reports, strict=True):
+            slot.report = report
+            if slot.lease:
+                self._compare(slot, slot.lease, boot, now)
+            if not slot.lease:
+                is_clean = report.state == Reported.FREE or report.tenure == Tenure.DIRECT
+                self._set_dirty(slot, None if is_clean else now)
+            self._refile(slot)
+
+    def lose(self, node: str, now: float) -> None:
+        """The node doesn't answer. Its leases may go on, since their hosts may still reach it."""
+        for slot in self.slots[node]:
+            slot.report, slot.must_renew = None, True
+            if slot in self._preparing:
+                self._unplace(self._preparing[slot], now)
+            self._refile(slot)
+        self._may_place = True
+
+    def expire(self, now: float) -> None:
+        for slot in list(self.leased.values()):
+            assert slot.lease
+            if now >= (slot.lease.ends_at or math.inf):
+                self._vacate(slot, "its time was up", now)
+            elif not slot.report and now >= slot.renewed_at + self._term_s:
+                self._vacate(slot, "its node stayed out of reach", now)
+        for slot in self._dirty:
+            assert slot.dirty_since is not None
+            if not slot.is_quarantined and now >= slot.dirty_since + self._scrub_s:
+                slot.is_quarantined = True
+                self.quarantined.append(slot)
+
+    def place(self, now: float) -> None:
+        """Gives free slots to the requests whose turn it is."""
+        if not self._may_place:
+            return
+        self._may_place = False
+        kept: set[Slot] = set()
+        for request in self.queue:
+            if len(kept) == len(self._free):
+                return
+            if request.slots:
+                continue
+            wish = request.wish
+            fitting = [s for s in self._free if s not in kept and self.nodes[s.node].fits(wish)]
+            if chosen := self._choose(wish.count, fitting):
+                self._prepare(request, chosen, now)
+            elif fitting and self._can_gather(wish, self._is_in_service):
+                # Otherwise small requests would starve a large one.
+                kept.update(fitting)
+
+    def _choose(self, count: int, fitting: list[Slot]) -> list[Slot]:
+        def preference(slot: Slot) -> tuple[int, int, int]:
+            record = self.nodes[slot.node]
+            return record.memory_bytes, record.virtual_id, slot.index
+
+        if len(fitting) < count:
+            return []
+        if count == 1:
+            return [min(fitting, key=preference)]
+        return closest(count, sorted(fitting, key=preference), self._layout())
+
+    def _is_in_service(self, slot: Slot) -> bool:
+        return (
+            bool(slot.report) and not slot.is_quarantined and not self.nodes[slot.node].is_drained
+        )
+
+    def _fitting(self, wish: Wish) -> Iterator[Slot]:
+        return (s for node, r in self.nodes.items() if r.fits(wish) for s in self.slots[node])
+
+    def _can_gather(self, wish: Wish, counts: Callable[[Slot], bool]) -> bool:
+        slots = filter(counts, self._fitting(wish))
+        if wish.count == 1:
+            return any(slots)
+        return any(len(group) >= wish.count for group in by_group(list(slots), self._layout()))
+
+    def _check_possible(self, wish: Wish) -> None:
+        if self._can_gather(wish, lambda slot: True):
+            return
+        fitting = len(list(self._fitting(wish)))
+        reason = f"it has {sum(map(len, self.slots.values()))}, of which {fitting} fit"
+        largest = max((record.memory_bytes for record in self.nodes.values()), default=0)
+        if fitting >= wish.count:
+            reason += ", but not that many in one subnet with links between them"
+        elif wish.memory_bytes > largest > 0:
+            reason += f"; the largest has {format_size(largest)} of memory"
+        raise PoolError(f"the pool can never give {wish}: {reason}")
+
+    def _prepare(self, request: Request, slots: list[Slot], now: float) -> None:
+        request.slots = slots
+        for slot in slots:
+            assert slot.report
+            slot.lease = Lease(
+                id=self._new_id(),
+                request=request.id,
+                user=request.user,
+                node=slot.node,
+                slot=slot.index,
+                boot=self._boots[slot.node],
+                epoch=slot.report.epoch + 1,
+                began_at=now,
+                ends_at=now + request.wish.hold_s if request.wish.hold_s else None,
             )
-        deadline = time.monotonic() + timeout
-        with self._changed:
-            self._queue.append(wish)
-            try:
-                while not (chosen := self._choose(wish)):
-                    left = min(deadline - time.monotonic(), threading.TIMEOUT_MAX)
-                    if left <= 0:
-                        raise BusyError(f"the pool had no {wish} free within {timeout:g} s")
-                    self._changed.wait(left)
-            finally:
-                self._queue.remove(wish)
-                self._changed.notify_all()
-            self._leased.update(chosen)
-            return chosen
+            self._preparing[slot] = request
+            self._free.remove(slot)
+            self.stirred.add(slot.node)
 
-    def give_back(self, device: DeviceInfo) -> None:
-        with self._changed:
-            self._leased.discard(device)
-            self._changed.notify_all()
+    def _orders(self, slot: Slot, now: float) -> Iterator[Order]:
+        lease, report = slot.lease, slot.report
+        if not report:
+            return
+        if not lease:
+            if report.tenure >= Tenure.MANAGED:
+                yield Order(AdminRegister.END_LEASE, slot.index, report.epoch)
+            return
+        if not slot.is_confirmed:
+            action = AdminRegister.BEGIN_HELD_LEASE if lease.ends_at else AdminRegister.BEGIN_LEASE
+        elif slot.must_renew or now >= slot.renewed_at + self._term_s / 5:
+            action = AdminRegister.RENEW_LEASE
+        else:
+            return
+        slot.renewed_at, slot.must_renew = now, False
+        left_s = max((lease.ends_at or math.inf) - now, 0)
+        yield Order(action, slot.index, lease.epoch, min(self._term_s, left_s))
 
-    def close(self) -> None:
-        with self._changed:
-            self._is_closed = True
-            self._changed.notify_all()
+    def _compare(self, slot: Slot, lease: Lease, boot: int, now: float) -> None:
+        report = slot.report
+        assert report
+        tenure = Tenure.HELD if lease.ends_at else Tenure.MANAGED
+        if boot != lease.boot:
+            self._vacate(slot, "its node restarted", now)
+        elif (report.epoch, report.tenure) == (lease.epoch, tenure):
+            was_confirmed, slot.is_confirmed = slot.is_confirmed, True
+            if not was_confirmed and self._preparing[slot].is_ready:
+                self.ready.append(self._preparing[slot])
+        elif slot.is_confirmed or report.epoch >= lease.epoch:
+            self._vacate(slot, "its program closed it or fell silent, or its time was up", now)
 
-    def _choose(self, wish: Wish) -> list[DeviceInfo]:
-        if self._is_closed:
-            raise PoolError("the pool is closed")
-        free = [device for device in self._devices if device not in self._leased]
-        return choose(wish, free, self._queue[: self._queue.index(wish)])
+    def _vacate(self, slot: Slot, reason: str, now: float) -> None:
+        if slot in self._preparing:
+            self._unplace(self._preparing[slot], now)
+        elif slot.lease:
+            del self.leased[slot.lease.id]
+            self.ended.append((slot.lease, reason))
+            self._clear(slot, now)
+
+    def _unplace(self, request: Request, now: float) -> None:
+        """All or nothing: it gives up every slot, and keeps its turn."""
+        slots, request.slots = request.slots, []
+        for slot in slots:
+            del self._preparing[slot]
+            self._clear(slot, now)
+        self._may_place = True
+
+    def _clear(self, slot: Slot, now: float) -> None:
+        slot.lease, slot.is_confirmed = None, False
+        self._set_dirty(slot, now)
+        self.stirred.add(slot.node)
+
+    def _discard(self, slot: Slot, reason: str, now: float) -> None:
+        self._vacate(slot, reason, now)
+        self._set_dirty(slot, None)
+        self._free.discard(slot)
+
+    def _set_dirty(self, slot: Slot, since: float | None) -> None:
+        if since is None:
+            slot.dirty_since, slot.is_quarantined = None, False
+            self._dirty.discard(slot)
+        elif slot.dirty_since is None:
+            slot.dirty_since = since
+            self._dirty.add(slot)
+
+    def _refile(self, slot: Slot) -> None:
+        if self.state(slot) != "free":
+            self._free.discard(slot)
+        elif slot not in self._free:
+            self._free.add(slot)
+            self._may_place = True

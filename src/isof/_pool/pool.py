@@ -1,25 +1,34 @@
-"""A private pool of software nodes that live in this process."""
+"""A pool as a program sees it."""
 
 import contextlib
-import functools
 import os
 import weakref
-from typing import Self
+from collections import deque
+from collections.abc import Mapping
+from functools import partial
+from typing import Self, TypedDict, Unpack
 
 import numpy as np
 
 from .._device.connection import checked_timeout
 from .._device.device import Device
-from .._device.dialing import ProtocolName
+from .._device.dialing import Identity, ProtocolName
 from .._device.direct import PathName, open_slot
-from .._errors import ArgumentError, PoolError
-from .._keys import NodeKey
-from .._node.node import Node, default_memory_bytes
+from .._errors import ArgumentError, IsofError, PoolError
 from .._sizes import parse_size
-from .ledger import DeviceInfo, Ledger, Wish
+from .._wire.codes import Credential
+from .model import DeviceInfo, LeaseInfo, Ticket, Wish
+from .sources import Source
 
-MAX_NODES = 64
-_DEFAULT_TIMEOUT_S = 60.0
+DEFAULT_TIMEOUT_S = 60.0
+
+
+class Requirements(TypedDict, total=False):
+    node: str | None  # An id, a name or an address.
+    kind: str | None
+    labels: Mapping[str, str] | None
+    subnet: str | None
+    memory: int | str | None  # At least this much, such as "2GiB".
 
 
 class Devices(list[Device]):
@@ -39,74 +48,97 @@ class Devices(list[Device]):
 class Pool:
     """From `isof.connect` or `isof.embedded`."""
 
-    def __init__(self, nodes: list[tuple[Node, NodeKey]], *, plain: bool) -> None:
-        self._nodes = {node.node: (node, key) for node, key in nodes}
+    def __init__(self, source: Source, *, plain: bool = False) -> None:
+        self._source = source
         self._plain = plain
         self._open_devices: weakref.WeakSet[Device] = weakref.WeakSet()
-        self._ledger = Ledger(
-            [
-                DeviceInfo(node.node, node.address, slot, "software", node.memory_bytes)
-                for node, _ in nodes
-                for slot in range(node.slots)
-            ]
-        )
+        # Closed devices' leases. The garbage collector adds to it, and mustn't wait for a lock.
+        self._done: deque[str] = deque()
+        self._owner_pid = os.getpid()
+        self._is_closed = False
 
     def devices(self) -> list[DeviceInfo]:
-        return self._ledger.devices()
+        return self._ready().devices()
+
+    def leases(self) -> list[LeaseInfo]:
+        """Every user's."""
+        return self._ready().leases()
 
     def lease(
         self,
         *,
-        timeout: float = _DEFAULT_TIMEOUT_S,
-        node: str | None = None,
-        kind: str | None = None,
-        memory: int | str = 0,
+        timeout: float = DEFAULT_TIMEOUT_S,
         path: PathName | None = None,
-        protocol: ProtocolName = "irdma",
+        protocol: ProtocolName | None = None,
+        **requirements: Unpack[Requirements],
     ) -> Device:
-        """Wait up to `timeout` seconds for a device with at least `memory`, such as "2GiB".
+        """Wait up to `timeout` seconds for a device. The lease ends when it is closed.
 
         `path` is "local" (shared memory) or "network"; by default, the faster that there is.
         """
-        return self.lease_many(
-            1, timeout=timeout, node=node, kind=kind, memory=memory, path=path, protocol=protocol
-        )[0]
+        return self.lease_many(1, timeout=timeout, path=path, protocol=protocol, **requirements)[0]
 
     def lease_many(
         self,
         count: int,
         *,
-        timeout: float = _DEFAULT_TIMEOUT_S,
-        node: str | None = None,
-        kind: str | None = None,
-        memory: int | str = 0,
+        timeout: float = DEFAULT_TIMEOUT_S,
         path: PathName | None = None,
-        protocol: ProtocolName = "irdma",
+        protocol: ProtocolName | None = None,
+        **requirements: Unpack[Requirements],
     ) -> Devices:
-        """Like `lease`, for `count` devices: all or nothing."""
-        if checked_timeout(timeout) is None:
-            raise ArgumentError("a lease needs a timeout; use math.inf to wait without end")
-        if not isinstance(count, int | np.integer) or count < 1:
-            raise ArgumentError(f"a lease is for 1 device or more, not {count}")
-        chosen = self._ledger.take(Wish(count, node, kind, parse_size(memory or 0)), timeout)
+        """Like `lease`, for `count` devices that can copy to each other: all or nothing."""
+        tickets = self._acquire(count, timeout, None, requirements)
         devices = Devices()
         try:
-            for slot in chosen:
-                devices.append(self._open(slot, path, protocol))
+            for ticket in tickets:
+                devices.append(self._open(ticket, path, protocol, owns_lease=True))
         except BaseException:
-            for slot in chosen[len(devices) :]:
-                self._ledger.give_back(slot)
+            self._done.extend(ticket.lease for ticket in tickets[len(devices) :])
             devices.close()
+            self._give_back()
             raise
         return devices
 
+    def hold(
+        self,
+        seconds: float,
+        *,
+        count: int = 1,
+        timeout: float = DEFAULT_TIMEOUT_S,
+        **requirements: Unpack[Requirements],
+    ) -> list[str]:
+        """The ids of leases that outlive programs and debugger stops. Use them with `attach`."""
+        if seconds is None:
+            raise ArgumentError("a held lease needs a number of seconds")
+        return [ticket.lease for ticket in self._acquire(count, timeout, seconds, requirements)]
+
+    def attach(
+        self,
+        lease: str,
+        *,
+        visit: bool = False,
+        path: PathName | None = None,
+        protocol: ProtocolName | None = None,
+    ) -> Device:
+        """The device of a lease of yours, as its last program left it. Closing it keeps the lease.
+
+        One program uses a lease at a time. With `visit`, you can reach its memory and the kernel's
+        registers beside that program, but not load, run, reset or copy.
+        """
+        return self._open(self._ready().ticket(lease), path, protocol, is_visitor=visit)
+
+    def release(self, lease: str) -> None:
+        """End a lease of yours or, as an admin, anyone's."""
+        self._ready().release(lease)
+
     def close(self) -> None:
-        """End every lease and stop the nodes."""
-        self._ledger.close()
+        """Close every device. Held leases go on, unless the pool is embedded."""
         for device in list(self._open_devices):
             device.close()
-        for node, _ in self._nodes.values():
-            node.close()
+        self._give_back()
+        self._is_closed = True
+        self._source.close()
 
     def __enter__(self) -> Self:
         return self
@@ -114,53 +146,65 @@ class Pool:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _open(self, slot: DeviceInfo, path: PathName | None, protocol: ProtocolName) -> Device:
-        # Through `self`, so that an open device keeps its pool from being collected.
-        on_close = functools.partial(self._give_back, slot)
-        secret = self._nodes[slot.node][1].secret
+    def _ready(self) -> Source:
+        if self._is_closed:
+            raise PoolError("the pool is closed")
+        if os.getpid() != self._owner_pid:
+            raise ArgumentError("a pool can't be used after fork(); connect in the child process")
+        self._give_back()
+        return self._source
+
+    def _acquire(
+        self, count: int, timeout: float, hold_s: float | None, requirements: Requirements
+    ) -> list[Ticket]:
+        if checked_timeout(timeout) is None:
+            raise ArgumentError("a lease needs a timeout; use math.inf to wait without end")
+        if not isinstance(count, int | np.integer) or count < 1:
+            raise ArgumentError(f"a lease is for 1 device or more, not {count}")
+        if unknown := requirements.keys() - Requirements.__annotations__.keys():
+            raise ArgumentError(f"a lease has no requirement {min(unknown)!r}")
+        wish = Wish.checked(
+            count=int(count),
+            node=requirements.get("node"),
+            kind=requirements.get("kind"),
+            labels=requirements.get("labels") or {},
+            subnet=requirements.get("subnet"),
+            memory_bytes=parse_size(requirements.get("memory") or 0),
+            hold_s=hold_s,
+        )
+        return self._ready().acquire(wish, float(timeout))
+
+    def _open(
+        self,
+        ticket: Ticket,
+        path: PathName | None,
+        protocol: ProtocolName | None,
+        *,
+        owns_lease: bool = False,
+        is_visitor: bool = False,
+    ) -> Device:
         device = open_slot(
-            [slot.address],
-            secret,
+            [ticket.address],
+            bytes.fromhex(ticket.key),
+            Credential.LEASE,
+            Identity(int(ticket.node, 16), ticket.slot, ticket.boot, ticket.epoch, is_visitor),
             plain=self._plain,
-            slot=slot.slot,
             path=path,
             protocol=protocol,
-            on_close=on_close,
+            # Through `self`, so that an open device keeps its pool from being collected.
+            on_close=partial(self._note_closed, ticket.lease if owns_lease else None),
         )
+        device.lease = ticket.lease
+        device._after_close = self._give_back
         self._open_devices.add(device)
         return device
 
-    def _give_back(self, slot: DeviceInfo) -> None:
-        self._ledger.give_back(slot)
+    def _note_closed(self, lease: str | None) -> None:
+        if lease:
+            self._done.append(lease)
 
-
-def embedded(
-    nodes: int = 1, *, slots: int = 1, memory: int | str | None = None, plain: bool = False
-) -> Pool:
-    """A private pool of software nodes on loopback, gone when closed or when its program dies.
-
-    `memory` is per slot. By default the slots share half of the host's.
-    """
-    if not 1 <= nodes <= MAX_NODES:
-        raise ArgumentError(f"an embedded pool has 1 to {MAX_NODES} nodes, not {nodes}")
-    memory_bytes = (
-        default_memory_bytes(nodes * max(slots, 1)) if memory is None else parse_size(memory)
-    )
-    started = []
-    with contextlib.ExitStack() as on_failure:
-        for _ in range(nodes):
-            key = NodeKey.generate()
-            node = Node("127.0.0.1:0", key, memory_bytes=memory_bytes, slots=slots, plain=plain)
-            started.append((on_failure.enter_context(node), key))
-        on_failure.pop_all()
-    return Pool(started, plain=plain)
-
-
-def connect(access_file: str | os.PathLike[str] | None = None) -> Pool:
-    """The pool that the access file or `ISOF_POOL` names; with neither, an embedded one."""
-    if named := access_file or os.environ.get("ISOF_POOL"):
-        raise PoolError(
-            f"can't reach the pool that {os.fspath(named)!r} names: this ISOF has only embedded "
-            "pools; unset ISOF_POOL, or open a node by its address"
-        )
-    return embedded()
+    def _give_back(self) -> None:
+        # Closing the connection has ended the lease. This only spares the manager finding that out.
+        while os.getpid() == self._owner_pid and self._done:
+            with contextlib.suppress(IsofError, IndexError):
+                self._source.release(self._done.popleft())

@@ -42,6 +42,7 @@ class Syndrome(IntEnum):
     RELAY_SILENT = 0x4B
     NO_ROUTE = 0x4C
     HOP_LIMIT = 0x4D
+    OUTSIDE_SUBNET = 0x4E
     # The connection has ended.
     CLOSED = 0x60
     BAD_REQUEST = 0x61
@@ -49,6 +50,8 @@ class Syndrome(IntEnum):
     EXPIRED = 0x63
     SHUT_DOWN = 0x64
     REVOKED = 0x65
+    REPLACED = 0x66
+    REKEYED = 0x67
 
 
 class Refusal(IntEnum):
@@ -61,6 +64,8 @@ class Refusal(IntEnum):
     UNSUPPORTED = 6
     NOT_READY = 7
     NO_LEASE = 8
+    IN_USE = 9
+    OUTSIDE_SUBNET = 10
 
 
 class NodeKind(IntEnum):
@@ -78,6 +83,20 @@ class Credential(IntEnum):
     NODE_KEY = 1
     GRANT = 2
     ADMIN = 3
+    LEASE = 4
+
+
+class SlotState(IntEnum):
+    FREE = 0
+    LEASED = 1
+    SCRUBBING = 2
+
+
+class Tenure(IntEnum):
+    NONE = 0
+    DIRECT = 1
+    MANAGED = 2
+    HELD = 3
 
 
 class Protocol(IntEnum):
@@ -102,6 +121,7 @@ class Purpose(IntEnum):
     GRANT = 4
     NONCE = 5
     PATH = 6
+    LEASE = 7
 
 
 class Region(IntEnum):
@@ -112,6 +132,7 @@ class Region(IntEnum):
     CATALOG = 2
     MESSAGE = 3
     ROUTES = 4
+    SLOTS = 5
 
 
 class StepKind(IntEnum):

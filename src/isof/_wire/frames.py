@@ -117,7 +117,8 @@ CONNECT = Layout(
     Field("counter", 64),
     Field("protocol", 8, codes.Protocol),
     Field("connection", 24),
-    reserved(8),
+    Field("visitor", 1),
+    reserved(7),
     Field("first_sequence", 24),
     Field("payload_bytes", 16),
     reserved(16),
@@ -153,10 +154,31 @@ ROUTING_HEADER = Layout(
     Field("destination_id", 32),
 )
 
-# A port of 0 makes the first six bytes of the address a MAC address.
-_ENDPOINT = (Field("port", 16), reserved(16), Field("address", 128))
+# In this and in `Transfer`, a port of 0 makes the first six bytes of the address a MAC address.
+ROUTE = Layout(
+    "Route",
+    36,
+    Field("destination_id", 32),
+    Field("via_id", 32),
+    Field("port", 16),
+    Field("transit_only", 1),
+    reserved(15),
+    Field("address", 128),
+    Field("node", 64),
+)
 
-ROUTE = Layout("Route", 28, Field("destination_id", 32), Field("via_id", 32), *_ENDPOINT)
+SLOT_STATUS = Layout(
+    "SlotStatus",
+    32,
+    Field("state", 8, codes.SlotState),
+    Field("tenure", 8, codes.Tenure),
+    Field("connections", 8),
+    reserved(8),
+    Field("epoch", 32),
+    Field("bytes_in", 64),
+    Field("bytes_out", 64),
+    Field("retransmits", 64),
+)
 
 # A relay's answer to a HELLO that it can't forward. The `Route` that it has follows.
 NOTICE = Layout(
@@ -179,7 +201,9 @@ TRANSFER = Layout(
     Field("mode", 8, codes.Mode),
     reserved(8),
     Field("virtual_id", 32),
-    *_ENDPOINT,
+    Field("port", 16),
+    reserved(16),
+    Field("address", 128),
 )
 
 LOCAL_TICKET = Layout(

@@ -1,0 +1,49 @@
+"""`isof pool serve`: serve a pool's manager."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from isof import PoolError
+from isof._cli.output import print_line
+from isof._cli.servers import prepare_to_serve
+from isof._wire.codes import Limit
+
+
+def serve(
+    *,
+    state: Annotated[
+        Path, typer.Option(metavar="DIR", help="Its state. A missing one is created.")
+    ],
+    listen: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="The HTTPS address. Port 0 takes a free one.")
+    ] = f"127.0.0.1:{Limit.DEFAULT_PORT}",
+    advertise: Annotated[
+        str | None, typer.Option(metavar="HOST", help="The host that access files name.")
+    ] = None,
+    term: Annotated[
+        float,
+        typer.Option(metavar="S", min=1, max=86_400, help="How long leases last with no manager."),
+    ] = 300,
+    scrub_timeout: Annotated[
+        float,
+        typer.Option(
+            metavar="S", min=1, max=86_400, help="Quarantine a slot not scrubbed by then."
+        ),
+    ] = 30,
+) -> None:
+    """Serve a pool's manager until Ctrl-C or SIGTERM. DIR/admin.json is the admin's access file."""
+    try:
+        from isof._manager.serving import service
+    except ModuleNotFoundError as error:
+        raise PoolError(f"a manager needs {error.name}; run: pip install 'isof[manager]'") from None
+
+    prepare_to_serve()
+    with (
+        suppress(KeyboardInterrupt),
+        service(state, listen, advertise=advertise, term_s=term, scrub_s=scrub_timeout) as pool,
+    ):
+        print_line(f"pool manager (admin's file {pool.admin_file}) listening on {pool.address}")
+        pool.run()

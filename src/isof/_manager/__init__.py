@@ -1,0 +1,1 @@
+"""The served manager: HTTPS, access control, discovery, metrics and the dashboard."""

@@ -1,0 +1,143 @@
+"""Which nodes belong to a pool: enrolment, settings, keys and links."""
+
+import secrets
+from collections.abc import Iterable
+from dataclasses import replace
+
+from .._address import numeric
+from .._device.discovery import NodeInfo
+from .._errors import ArgumentError, AuthenticationError, BusyError, PoolError
+from .core import Core, log
+from .fleet import Fleet
+from .model import MAX_NODES, Enrolment, Links, NodeChange
+from .roster import NodeRecord
+
+_FOUND_FOR_S = 30
+_ANSWER_WAIT_S = 3
+
+
+class Registry:
+    def __init__(self, core: Core, fleet: Fleet) -> None:
+        self._core = core
+        self._nodes = core.ledger.nodes
+        self._fleet = fleet
+        self._found: dict[str, tuple[NodeInfo, float]] = {}
+
+    def found(self) -> list[NodeInfo]:
+        """The nodes that have answered discovery lately, and whose keys aren't enrolled."""
+        with self._core.changing() as now:
+            self._found = {
+                node: (info, at)
+                for node, (info, at) in self._found.items()
+                if node not in self._nodes and now < at + _FOUND_FOR_S
+            }
+            return [info for info, _ in self._found.values()]
+
+    def note_found(self, infos: Iterable[NodeInfo]) -> None:
+        """An enrolled node's address changes only once the node has proved its key there."""
+        with self._core.changing() as now:
+            self.found()
+            for info in infos:
+                if info.node not in self._nodes:
+                    if info.node in self._found or len(self._found) < MAX_NODES:
+                        self._found[info.node] = (info, now)
+                elif info.node not in self._core.online:
+                    self._fleet.health[info.node].rumoured_address = info.address
+                    self._fleet.adopt(info.node)
+
+    def enrol(self, enrolment: Enrolment, *, by_admin: bool) -> None:
+        """Also how a node tells of its new address. Only an admin can replace a key."""
+        node, key = enrolment.node, enrolment.key
+        address = numeric(enrolment.address) if enrolment.address else None
+        with self._core.changing() as now:
+            known = self._nodes.get(node)
+            if not known and len(self._nodes) >= MAX_NODES:
+                raise PoolError(f"the pool has {MAX_NODES} nodes, the most that it can have")
+            if not address and node in self._found:
+                address = self._found[node][0].address
+            name = known.name if known else enrolment.name or node
+            record = known or NodeRecord(node, 0, self._unused(name, node), key)
+            if not any(
+                secrets.compare_digest(key, own or "") for own in (record.key, record.next_key)
+            ):
+                if not by_admin:
+                    raise AuthenticationError(
+                        f"node {node} is enrolled with another key, which only an admin can replace"
+                    )
+                record = replace(record, key=key, next_key=None)
+            record = replace(record, address=address or record.address)
+            if not (by_admin and known):
+                record = replace(record, box=enrolment.box, own_labels=enrolment.labels)
+            if self._core.put_node(record, now) != known:
+                log("node enrolled", node=node, address=record.address)
+            if record != known or node not in self._core.online:
+                self._fleet.adopt(node)
+
+    def await_online(self, node: str) -> str | None:
+        """Why the node isn't, if it isn't soon."""
+        with self._fleet.progressed:
+            if self._fleet.progressed.wait_for(lambda: node in self._core.online, _ANSWER_WAIT_S):
+                return None
+            health = self._fleet.health.get(node)
+            return (health and health.problem) or "it doesn't answer"
+
+    def change(self, name: str, change: NodeChange) -> None:
+        with self._core.changing() as now:
+            record = self._core.find(name)
+            fields = change.model_dump(exclude_none=True)
+            if "labels" in fields:
+                fields["admin_labels"] = fields.pop("labels")
+            if change.name:
+                self._unused(change.name, record.node)
+            self._core.put_node(replace(record, **fields), now)
+            log("node changed", node=record.node, changed=sorted(fields))
+        self._fleet.await_tables()
+
+    def rotate_key(self, name: str) -> bool:
+        """Whether the node has the new key already. If not, it gets it when it is next reached."""
+        with self._core.changing() as now:
+            record = self._core.find(name)
+            next_key = record.next_key or secrets.token_hex(16)
+            self._core.put_node(replace(record, next_key=next_key), now)
+            self._fleet.adopt(record.node)
+        with self._fleet.progressed:
+            return self._fleet.progressed.wait_for(
+                lambda: self._nodes.get(record.node, record).key == next_key,
+                _ANSWER_WAIT_S,
+            )
+
+    def remove(self, name: str) -> None:
+        with self._core.changing() as now:
+            record = self._core.find(name)
+            is_used = any(slot.lease for slot in self._core.ledger.slots[record.node])
+            if is_used and record.node in self._core.online:
+                raise BusyError(f"node {record.name} has leases; drain it, or revoke them first")
+            self._core.store.remove_node(record)
+            self._fleet.dismiss(record.node)
+            self._core.ledger.remove_node(record.node, now)
+            self._core.forget_layout()
+            log("node removed", node=record.node)
+
+    def set_links(self, given: Links) -> None:
+        with self._core.changing():
+            links = None
+            if given.links is not None:
+                ids = {record.name: node for node, record in self._nodes.items()}
+                pairs = [
+                    sorted(ids.get(end) or self._core.find(end).node for end in link)
+                    for link in given.links
+                ]
+                if loops := [one for one, other in pairs if one == other]:
+                    raise ArgumentError(f"node {self._nodes[loops[0]].name} is linked to itself")
+                links = sorted({(one, other) for one, other in pairs})
+            self._core.store.put_links(links)
+            self._core.links = links
+            self._core.forget_layout()
+            log("links set", links=None if links is None else len(links))
+        self._fleet.await_tables()
+
+    def _unused(self, name: str, node: str) -> str:
+        for other in self._nodes.values():
+            if other.node != node and name in (other.name, other.node):
+                raise ArgumentError(f"the name {name!r} belongs to node {other.node}")
+        return name
