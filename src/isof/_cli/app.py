@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from isof._cli.bench import bench
+from isof._cli.box import box
 from isof._cli.devices import devices
 from isof._cli.dissector import dissector
 from isof._cli.doctor import doctor
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run, devices, node, bench, doctor, dissector):
+for command in (run, devices, node, box, bench, doctor, dissector):
     app.command()(command)
 app.add_typer(pool, name="pool")
 

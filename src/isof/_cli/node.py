@@ -6,8 +6,15 @@ from typing import Annotated
 
 import typer
 
-from isof._cli.options import size_option
-from isof._cli.output import print_line
+from isof._cli.options import (
+    AdvertiseOption,
+    AllowPlainOption,
+    LabelsOption,
+    SlotMemoryOption,
+    SlotsOption,
+    parse_labels,
+)
+from isof._cli.output import counted, print_line
 from isof._cli.servers import prepare_to_serve
 from isof._sizes import format_size
 from isof._wire.codes import Limit
@@ -21,14 +28,9 @@ def node(
     key_file: Annotated[
         Path, typer.Option(metavar="FILE", help="The node's key. A missing file is created.")
     ],
-    memory: Annotated[
-        int | None,
-        typer.Option(metavar="SIZE", parser=size_option, help="Memory per slot, such as 2GiB."),
-    ] = None,
-    slots: Annotated[int, typer.Option(metavar="N", min=1, help="How many slots to serve.")] = 1,
-    plain: Annotated[
-        bool, typer.Option("--plain", help="Let hosts that ask for it leave data unencrypted.")
-    ] = False,
+    memory: SlotMemoryOption = None,
+    slots: SlotsOption = 1,
+    plain: AllowPlainOption = False,
     ethernet: Annotated[
         str | None,
         typer.Option(metavar="INTERFACE", help="Serve raw iDMA here too. Needs CAP_NET_RAW."),
@@ -39,6 +41,14 @@ def node(
     name: Annotated[
         str | None, typer.Option("--name", metavar="NAME", help="Its first name in the pool.")
     ] = None,
+    labels: LabelsOption = None,
+    box: Annotated[
+        str | None,
+        typer.Option(
+            "--box", metavar="NAME", help="Its box. Nodes in one count as close together."
+        ),
+    ] = None,
+    advertise: AdvertiseOption = None,
 ) -> None:
     """Serve a software node until Ctrl-C or SIGTERM."""
     from isof._keys import create_key_file, read_key_file
@@ -46,6 +56,11 @@ def node(
     from isof._pool.connecting import remote
     from isof._pool.joining import Joiner
 
+    for_pool = {"--name": name, "--label": labels, "--box": box, "--advertise": advertise}
+    for option, value in for_pool.items():
+        if value and not join:
+            raise typer.BadParameter("it needs --join ACCESS_FILE", param_hint=option)
+    own_labels = parse_labels(labels)
     prepare_to_serve()
     manager = remote(join) if join else None
     created = not key_file.exists()
@@ -63,9 +78,11 @@ def node(
         ) as server,
     ):
         if manager:
-            Joiner(manager, [server], names=[name]).join()
+            Joiner(
+                manager, [server], names=[name], box=box, labels=own_labels, advertise=advertise
+            ).join()
         details = [
-            f"{slots} slot{'s' if slots > 1 else ''} of {format_size(server.memory_bytes)}",
+            f"{counted(slots, 'slot')} of {format_size(server.memory_bytes)}",
             "sealed or plain" if plain else "sealed",
         ]
         if server.ethernet_address:

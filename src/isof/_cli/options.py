@@ -51,6 +51,43 @@ def size_option(text: str) -> int:
     return size_bytes
 
 
+SlotsOption = Annotated[
+    int, typer.Option("--slots", metavar="N", min=1, help="How many slots a node has.")
+]
+SlotMemoryOption = Annotated[
+    int | None,
+    typer.Option(
+        "--memory", metavar="SIZE", parser=size_option, help="Memory per slot, such as 2GiB."
+    ),
+]
+AllowPlainOption = Annotated[
+    bool, typer.Option("--plain", help="Let hosts that ask for it leave data unencrypted.")
+]
+AdvertiseOption = Annotated[
+    str | None,
+    typer.Option(
+        "--advertise",
+        metavar="IP",
+        help="Where the pool reaches this host, if not where it listens.",
+    ),
+]
+LabelsOption = Annotated[
+    list[str] | None,
+    typer.Option("--label", metavar="KEY=VALUE", help="A node's label; repeat it for more."),
+]
+
+
+def parse_labels(texts: list[str] | None) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for text in texts or ():
+        key, _, value = text.partition("=")
+        if not (key and value):
+            raise typer.BadParameter(f"expected KEY=VALUE, got {text!r}", param_hint="--label")
+        if labels.setdefault(key, value) != value:
+            raise typer.BadParameter(f"{key} is given two values", param_hint="--label")
+    return labels
+
+
 def check_node_options(node: str | None, key_file: Path | None, plain: bool) -> None:
     """Refuse options that would otherwise be ignored while the work went to the pool."""
     if node is None and (key_file is not None or plain):
