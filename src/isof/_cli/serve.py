@@ -33,6 +33,21 @@ def serve(
             metavar="S", min=1, max=86_400, help="Quarantine a slot not scrubbed by then."
         ),
     ] = 30,
+    dhcp_leases: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            dir_okay=False,
+            help="Look for nodes at the addresses in dnsmasq's lease file.",
+        ),
+    ] = None,
+    scan: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="INTERFACE",
+            help="Look for nodes by iDMA broadcast. Repeatable. Needs CAP_NET_RAW.",
+        ),
+    ] = None,
 ) -> None:
     """Serve a pool's manager until Ctrl-C or SIGTERM. DIR/admin.json is the admin's access file."""
     try:
@@ -43,7 +58,15 @@ def serve(
     prepare_to_serve()
     with (
         suppress(KeyboardInterrupt),
-        service(state, listen, advertise=advertise, term_s=term, scrub_s=scrub_timeout) as pool,
+        service(
+            state,
+            listen,
+            advertise=advertise,
+            term_s=term,
+            scrub_s=scrub_timeout,
+            dhcp_leases=dhcp_leases,
+            scan=scan or (),
+        ) as pool,
     ):
         print_line(f"pool manager (admin's file {pool.admin_file}) listening on {pool.address}")
         pool.run()

@@ -3,7 +3,7 @@
 import ipaddress
 import resource
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,12 +11,14 @@ from pathlib import Path
 import uvicorn
 
 from .._address import join_address, split_address
+from .._device.discovery import check_can_scan
 from .._errors import ListenError
 from .._pool.agent import Connect
 from .._pool.link import AdminLink
 from .._pool.manager import DEFAULT_SCRUB_S, DEFAULT_TERM_S, Manager
 from .._pool.store import Store
 from .app import create_app
+from .finder import Finder
 from .members import Members
 from .state import State
 
@@ -44,9 +46,13 @@ def service(
     advertise: str | None = None,
     term_s: float = DEFAULT_TERM_S,
     scrub_s: float = DEFAULT_SCRUB_S,
+    dhcp_leases: Path | None = None,
+    scan: Sequence[str] = (),
     connect: Connect = AdminLink,
 ) -> Iterator[Service]:
     """`advertise` is the host that access files name; by default, the one that it listens on."""
+    for interface in scan:
+        check_can_scan(interface)
     # Each node takes two descriptors, and each client one.
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
@@ -62,6 +68,8 @@ def service(
         stack.enter_context(closing(manager))
         members = Members(manager)
         state.write_admin_file(members, address, state.fingerprint(host))
+        if dhcp_leases or scan:
+            stack.enter_context(Finder(manager, dhcp_leases, scan).running())
         config = uvicorn.Config(
             create_app(manager, members),
             ssl_certfile=state.certificate,
