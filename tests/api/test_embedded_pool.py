@@ -13,8 +13,9 @@ from harness.waiting import PATIENCE_S, eventually
 import isof
 
 
-def states(pool):
-    return sorted(device.state for device in pool.devices())
+def await_states(pool, *states):
+    """A slot that was given back is scrubbed before it is free."""
+    eventually(lambda: sorted(device.state for device in pool.devices()) == list(states))
 
 
 def has_a_queue(pool):
@@ -55,8 +56,8 @@ def test_a_request_that_times_out_takes_nothing(pool):
     with pool.lease():
         with pytest.raises(isof.BusyError, match=r"no 2 devices free within 0\.05 s"):
             pool.lease_many(2, timeout=0.05)
-        assert states(pool) == ["free", "leased"]
-    assert states(pool) == ["free", "free"]
+        await_states(pool, "free", "leased")
+    await_states(pool, "free", "free")
 
 
 @pytest.mark.parametrize(
@@ -100,7 +101,7 @@ def test_a_forgotten_device_returns_once_its_buffers_are_gone_too(pool):
     assert bytes(buffer.read()) == b"kept"
     del buffer
     gc.collect()
-    assert states(pool) == ["free", "free"]
+    await_states(pool, "free", "free")
 
 
 def test_closing_ends_leases_waiters_and_workers(pool):
@@ -123,10 +124,9 @@ def test_leases_leak_no_descriptors(pool):
         for _ in range(leases):
             with pool.lease() as device:
                 check_add_one(device, 64)
-        # A new lease begins only when the last one's scrub is over.
-        with pool.lease():
-            gc.collect()
-            return len(os.listdir("/proc/self/fd"))  # noqa: PTH208
+        await_states(pool, "free", "free")
+        gc.collect()
+        return len(os.listdir("/proc/self/fd"))  # noqa: PTH208
 
     baseline = descriptors_after(1)
     assert descriptors_after(10) <= baseline

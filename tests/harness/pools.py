@@ -6,8 +6,10 @@ import sys
 from contextlib import ExitStack
 
 import isof
+from isof._keys import NodeKey, write_key_file
+from isof._node import Node
 from isof._pool.connecting import remote
-from isof._pool.model import Member
+from isof._pool.model import Enrolment, Member, NodeChange
 
 from .programs import Program
 from .waiting import eventually
@@ -58,15 +60,31 @@ class ServedPool:
     def connect(self, access_file=None):
         return self._stack.enter_context(isof.connect(access_file or self.admin_file))
 
-    def add_node(self, name, *options, listen="127.0.0.1:0"):
+    def add_node(self, name, *options, listen="127.0.0.1:0", environment=None):
         """A `Program` with an `address`, once it has joined. The same name has the same key."""
         command = ["-m", "isof", "node", "--listen", listen, "--memory", "16MiB", "--name", name]
         command += ["--key-file", self.folder / f"{name}.key", "--join", self.join_file]
-        program = self._stack.enter_context(Program(*command, *options))
+        program = self._stack.enter_context(Program(*command, *options, environment=environment))
         line = program.line()
         assert "listening on " in line, line
         program.address = line.split()[-1]
         return program
+
+    def add_inner_node(self, name, *, slots=1):
+        """A `Node` in this process, which starts at once but can't be killed."""
+        key, key_file = NodeKey.generate(), self.folder / f"{name}.key"
+        write_key_file(key_file, key)
+        node = Node("127.0.0.1:0", key, memory_bytes=1 << 20, slots=slots, key_file=key_file)
+        self._stack.enter_context(node)
+        enrolment = Enrolment(node=node.node, key=key.secret.hex(), address=node.address, name=name)
+        self.call("POST", "join", enrolment)
+        return node
+
+    def change(self, node, **fields):
+        self.call("PATCH", "nodes", NodeChange(**fields), node=node)
+
+    def await_queue(self, length):
+        eventually(lambda: len(self.call("GET", "overview")["queue"]) == length)
 
     def node(self, name):
         """Its line of the overview."""
@@ -75,7 +93,10 @@ class ServedPool:
     def await_slots(self, name, *states):
         eventually(lambda: self.node(name)["slots"] == list(states))
 
-    def close(self):
+    def close_nodes_and_clients(self):
         self._stack.close()
+
+    def close(self):
+        self.close_nodes_and_clients()
         self._remote.close()
         self.kill()

@@ -1,0 +1,62 @@
+"""Served pools. Tests that don't harm the manager share one, which is emptied after each."""
+
+import itertools
+from contextlib import ExitStack, closing, suppress
+
+import pytest
+from harness.pools import ServedPool
+
+import isof
+from isof._pool.model import Links
+
+_numbers = itertools.count()
+
+
+@pytest.fixture(scope="package")
+def shared_pool(tmp_path_factory):
+    with closing(ServedPool(tmp_path_factory.mktemp("pool"))) as served:
+        yield served
+
+
+@pytest.fixture
+def served(shared_pool):
+    """A manager with no nodes."""
+    yield shared_pool
+    for lease in shared_pool.call("GET", "leases"):
+        with suppress(isof.LeaseEndedError):
+            shared_pool.call("DELETE", f"leases/{lease['id']}")
+    shared_pool.close_nodes_and_clients()
+    for node in shared_pool.call("GET", "overview")["nodes"]:
+        shared_pool.call("DELETE", "nodes", node=node["node"])
+    shared_pool.call("PUT", "links", Links())
+
+
+@pytest.fixture
+def new_user(served):
+    """Makes a `Pool` of a new user, with the user's `name` and `access_file` added."""
+
+    def new_user():
+        name = f"user{next(_numbers)}"
+        access_file = served.issue(name)
+        pool = served.connect(access_file)
+        pool.name, pool.access_file = name, access_file
+        return pool
+
+    return new_user
+
+
+@pytest.fixture
+def ann(new_user):
+    return new_user()
+
+
+@pytest.fixture
+def bob(new_user):
+    return new_user()
+
+
+@pytest.fixture
+def start_pool(tmp_path):
+    """Starts a manager of the test's own."""
+    with ExitStack() as started:
+        yield lambda *options: started.enter_context(closing(ServedPool(tmp_path, *options)))
