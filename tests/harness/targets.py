@@ -5,7 +5,7 @@ suite skips with the reason.
 """
 
 import socket
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from functools import partial
 
 import pytest
@@ -16,9 +16,10 @@ from isof._node import Node
 
 from .ethernet import EthernetProxy, Segment
 from .needs import lacking
+from .pools import ServedPool
 from .programs import Program
 from .proxy import Impairment, Proxy
-from .waiting import eventually
+from .waiting import PATIENCE_S, eventually
 
 
 class Target:
@@ -190,6 +191,34 @@ class EthernetTarget(SoftwareTarget):
         self.address = self.segment.address_of(self._interface)
 
 
+class LeasedTarget(SoftwareTarget):
+    """`isof node --join`, whose devices are leased from a served manager."""
+
+    def __init__(self, folder, served=None):
+        with ExitStack() as made:
+            self.served = served or made.enter_context(closing(ServedPool(folder)))
+            self._name = "second" if served else "first"
+            self._pool = self.served.connect()
+            super().__init__(folder)
+            self._made = made.pop_all()
+        self._make_second = partial(LeasedTarget, served=self.served)
+
+    def open_at(self, address, **options):
+        # A ticket names the node's own address, and this one may be a proxy's.
+        (ticket,) = self._pool._acquire(1, PATIENCE_S, None, {"node": self._name})
+        ticket = ticket.model_copy(update={"address": address})
+        device = self._pool._open(ticket, self.path, self.protocol, owns_lease=True, **options)
+        return self._opened.enter_context(device)
+
+    def close(self):
+        with self._made:
+            super().close()
+
+    def _start(self):
+        joining = ["--join", self.served.join_file, "--name", self._name]
+        self.address = self._serve("--listen", self.address, *joining).rpartition(" ")[2]
+
+
 class InProcessTarget(Target):
     """A node that starts at once, and can hold the tests' own images. It can't be killed."""
 
@@ -234,6 +263,7 @@ TARGETS = {
     "idma-lossy": partial(SoftwareTarget, protocol="idma", impairment=LOSSY),
     "ethernet": EthernetTarget,
     "local": partial(SoftwareTarget, path="local"),
+    "leased": LeasedTarget,
     # Keeps the suite fit for a board that has only block RAM.
     "small": partial(SoftwareTarget, memory="16KiB"),
 }
