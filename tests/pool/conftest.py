@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing, suppress
 
 import pytest
 from harness.pools import ServedPool
+from harness.waiting import eventually
 
 import isof
 from isof._pool.model import Links
@@ -22,13 +23,21 @@ def shared_pool(tmp_path_factory):
 def served(shared_pool):
     """A manager with no nodes."""
     yield shared_pool
-    for lease in shared_pool.call("GET", "leases"):
-        with suppress(isof.LeaseEndedError):
-            shared_pool.call("DELETE", f"leases/{lease['id']}")
+    eventually(lambda: _empty(shared_pool))
     shared_pool.close_nodes_and_clients()
-    for node in shared_pool.call("GET", "overview")["nodes"]:
-        shared_pool.call("DELETE", "nodes", node=node["node"])
     shared_pool.call("PUT", "links", Links())
+
+
+def _empty(served):
+    overview = served.call("GET", "overview")
+    # A lease may end by itself meanwhile, and a request may still be giving up its slots.
+    with suppress(isof.LeaseEndedError, isof.BusyError):
+        for lease in overview["leases"]:
+            served.call("DELETE", f"leases/{lease['id']}")
+        for node in overview["nodes"]:
+            served.call("DELETE", "nodes", node=node["node"])
+        return not overview["queue"]
+    return False
 
 
 @pytest.fixture

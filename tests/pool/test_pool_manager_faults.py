@@ -18,7 +18,7 @@ from harness.programs import Program
 from harness.waiting import PATIENCE_S, eventually
 
 import isof
-from isof._pool.model import Links
+from isof._pool.model import LeaseRequest, Links, Wish
 
 from .https import https
 
@@ -70,6 +70,20 @@ def test_kills_under_load_lose_no_lease_grant_no_slot_twice_and_harm_no_job(star
     running.close()
     pool.release(held)
     eventually(lambda: {device.state for device in pool.devices()} == {"free"})
+
+
+def test_a_grant_that_a_kill_left_half_made_is_undone(start_pool):
+    served = start_pool()
+    prompt, tardy = served.add_inner_node("prompt"), served.add_node("tardy")
+    request = LeaseRequest(id="request-1", wish=Wish(count=2, hold_s=600))
+    with ThreadPoolExecutor(1) as threads, tardy.stopped():
+        threads.submit(served.call, "POST", "leases", request)
+        eventually(lambda: not isof.discover(prompt.address).free_slots)
+        served.kill()
+    served.start()
+    pool = served.connect()
+    assert pool.leases() == []
+    check_copy(*pool.lease_many(2, timeout=PATIENCE_S))
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM], ids=["kill", "term"])

@@ -3,6 +3,7 @@
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -10,9 +11,10 @@ from harness.jobs import check_add_one, check_copy
 from harness.waiting import PATIENCE_S, eventually
 
 import isof
-from isof._keys import read_key_file
+from isof._keys import NodeKey, read_key_file, write_key_file
 from isof._node.supervisor import Supervisor
 from isof._pool.model import Enrolment
+from isof._pool.store import Store
 
 
 def ids(served, name):
@@ -39,7 +41,8 @@ def test_a_drained_node_finishes_its_lease_and_gets_no_other(served, ann, bob):
 
 @pytest.mark.slow
 def test_a_dead_node_is_never_granted_even_before_it_is_missed(served, ann):
-    dead, alive = served.add_node("dead"), served.add_inner_node("alive")
+    # The smaller node is the one that placement prefers.
+    dead, alive = served.add_node("dead", "--memory", "4KiB"), served.add_inner_node("alive")
     dead.kill()
     device = ann.lease()
     assert device.node == alive.node
@@ -139,6 +142,25 @@ def test_a_rotation_ends_well_though_the_node_and_the_manager_are_killed(start_p
     assert read_key_file(key_file) != old_key
     node.kill()
     served.add_node("a", listen=node.address)
+    check_add_one(served.connect().lease())
+
+
+@pytest.mark.slow
+def test_a_manager_killed_after_the_node_took_its_new_key_finds_that_out(start_pool):
+    served = start_pool()
+    node, key_file = served.add_node("a"), served.folder / "a.key"
+    with ThreadPoolExecutor(1) as threads, node.stopped():
+        threads.submit(served.call, "POST", "nodes/key", node="a")
+        eventually(lambda: served.node("a")["is_rotating_key"])
+        served.kill()
+    node.kill()
+    # No kill can be timed to fall just after this step of the node's.
+    with closing(Store(served.admin_file.with_name("pool.sqlite"))) as store:
+        (record,) = store.nodes()
+    write_key_file(key_file, NodeKey(int(record.node, 16), bytes.fromhex(record.next_key)))
+    served.start()
+    served.add_node("a", listen=node.address)
+    assert not served.node("a")["is_rotating_key"]
     check_add_one(served.connect().lease())
 
 
