@@ -47,8 +47,13 @@ void Client::transmit() {
   has_more_ = requester_.poll(now, line_.port());
   line_.port().flush();
   if (has_more_) spinner_.note_work(now);
+  deliver_completions();
+}
+
+void Client::deliver_completions() {
   while (std::optional<Completion> completion = requester_.take_completion()) {
     const auto found = waiters_.extract(completion->id);
+    if (!found) continue;  // It was cancelled after it had failed.
     if (completion->failure) completion->failure = line_.named(*completion->failure);
     if (found.mapped().outcome) {
       *found.mapped().outcome = std::move(completion);
@@ -144,6 +149,7 @@ void Client::wake_driver() {
 void Client::forget(OperationId id) {
   requester_.cancel(id);
   waiters_.erase(id);
+  deliver_completions();
   wake_driver();
 }
 
@@ -154,7 +160,7 @@ void Client::withdraw(OperationId id, const std::optional<Failure>& reason) {
   wake_driver();
 }
 
-void Client::acknowledge(OperationId failed) {
+void Client::acknowledge(const Completion& failed) {
   const Lock lock = enter();
   requester_.acknowledge(failed);
 }
@@ -204,7 +210,7 @@ std::vector<uint32_t> Client::execute(Request request, std::optional<Duration> t
   --callers_;
   hand_over();
   if (outcome->failure) {
-    requester_.acknowledge(outcome->first_failure);
+    requester_.acknowledge(*outcome);
     throw *outcome->failure;
   }
   if (!awaits_interrupt) throw_posted_failure();

@@ -34,7 +34,7 @@ class Client {
 
   // See Schedule.
   void withdraw(OperationId id, const std::optional<Failure>& reason);
-  void acknowledge(OperationId failed);
+  void acknowledge(const Completion& failed);
 
   // From now on, transfers use the slot's memory directly. Call before the first.
   void use_local_memory(int fd);
@@ -63,6 +63,7 @@ class Client {
   bool drive(Lock& lock, Time until, Done done);
   bool receive();
   void transmit();
+  void deliver_completions();
   void await_datagram(Lock& lock, Time until);
   void forget(OperationId id);
   void wake_driver();

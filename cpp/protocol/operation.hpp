@@ -33,6 +33,9 @@ struct Request {
   std::vector<Step> steps;
   std::vector<Range> inputs, outputs;  // The memory that a run or a copy uses.
 
+  // An abort that gives up one run, so that its sender may not know what else it stops.
+  bool is_incidental = false;
+
   // Too large to be of use in a processor's cache.
   bool is_bulk() const { return range.bytes >= 2 << 20; }
   bool is_transfer() const { return kind == Kind::kWrite || kind == Kind::kRead; }
@@ -46,7 +49,7 @@ struct Completion {
   std::vector<uint32_t> values;  // What the steps read. After a failed copy, the `Route` to blame.
   std::optional<Failure> failure;
   Syndrome syndrome = Syndrome::kOk;
-  OperationId first_failure = 0;  // The operation whose failure this one's goes back to.
+  OperationId first_failure = 0;  // The operation that spoiled what this one would have read.
 };
 
 struct Operation {

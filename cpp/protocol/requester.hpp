@@ -33,11 +33,14 @@ class Requester {
   OperationId submit(Request request);
 
   // See Schedule.
-  void cancel(OperationId id) { schedule_.cancel(id); }
+  void cancel(OperationId id) {
+    if (!failure_) writes_.let_go_of(id);
+    schedule_.cancel(id);
+  }
   void withdraw(OperationId id, const std::optional<Failure>& reason) {
     schedule_.withdraw(id, reason);
   }
-  void acknowledge(OperationId failed) { schedule_.acknowledge(failed); }
+  void acknowledge(const Completion& failed) { schedule_.acknowledge(failed); }
   bool has_begun(OperationId id) const { return schedule_.has_begun(id); }
   std::optional<Completion> take_completion() { return schedule_.take_completion(); }
   bool is_idle() const { return schedule_.is_idle(); }

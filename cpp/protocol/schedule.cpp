@@ -47,8 +47,9 @@ const Failure kWithdrawn = explain(Operation{.syndrome = Syndrome::kWithdrawn});
 OperationId Schedule::submit(Request request) {
   Operation operation{.id = next_id_++, .request = std::move(request)};
   const Kind kind = operation.request.kind;
-  if (kind == Kind::kAbort) make_way_for_abort();
-  if (const std::optional<Spoilage::Cause> cause = spoilage_.screen(operation.request)) {
+  if (kind == Kind::kAbort)
+    make_way_for_abort(operation.request.is_incidental ? std::optional(kWithdrawn) : std::nullopt);
+  if (const std::optional<Spoilage::Cause> cause = spoilage_.screen(operation)) {
     fail_for(operation, *cause);
   } else {
     (kind == Kind::kAbort       ? urgent_
@@ -59,17 +60,18 @@ OperationId Schedule::submit(Request request) {
   return next_id_ - 1;
 }
 
-void Schedule::make_way_for_abort() {
+void Schedule::make_way_for_abort(const std::optional<Failure>& reason) {
   for (Operation& operation : active_) {
     if (!operation.request.is_transfer() && (operation.after_run || is_chained(operation))) {
-      withdraw(operation, std::nullopt);
+      withdraw(operation, reason);
     }
   }
   std::vector<OperationId> commands;
   for (const Operation& operation : queued_) {
     if (!operation.request.is_transfer()) commands.push_back(operation.id);
   }
-  for (const OperationId id : commands) withdraw(id, std::nullopt);
+  // Latest first, so that each is withdrawn and none fails for an earlier one.
+  for (auto id = commands.rbegin(); id != commands.rend(); ++id) withdraw(*id, reason);
 }
 
 bool Schedule::must_wait(const Request& later, const Operation& active) const {
@@ -168,12 +170,12 @@ void Schedule::sweep(uint64_t replied) {
       complete(*at, std::move(failure));
     } else if (at->syndrome == Syndrome::kSkipped && chain_failure_) {
       fail_dependents(*at, *chain_failure_);
-      fail_for(*at, *chain_failure_);
+      fail_for(*at, {at->id, *chain_failure_});
     } else {
       // A crash is news even to whoever stopped the kernel.
-      chain_failure_ = {at->id, *failure,
-                        failure->code() == Error::kKernel ? kNoOperation : at->known_from};
-      fail_dependents(*at, *chain_failure_);
+      if (failure->code() == Error::kKernel) at->known_from = kNoOperation;
+      chain_failure_ = failure;
+      fail_dependents(*at, *failure);
       complete(*at, std::move(failure));
     }
     at = active_.erase(at);
@@ -188,26 +190,24 @@ Schedule::Operations::iterator Schedule::drop(Operations::iterator queued) {
   return std::next(queued);
 }
 
-void Schedule::fail_dependents(const Operation& failed, const Spoilage::Cause& cause) {
+void Schedule::fail_dependents(const Operation& failed, const Failure& failure) {
   if (failed.abandoned) return;  // Cancelling did this, and what came later knows of it.
   Spoilage spoiled;
-  spoiled.add(failed.request, cause);
-  for (auto at = queued_.begin(); at != queued_.end() && at->id < cause.known_from;) {
-    if (at->id > failed.id && spoiled.screen(at->request)) {
-      fail_for(*at, cause);
-      at = drop(at);
-    } else {
-      ++at;
-    }
+  spoiled.add(failed.request, {failed.id, failure});
+  for (auto at = queued_.begin(); at != queued_.end();) {
+    if (at->id >= failed.known_from) spoiled.forget(failed.id);
+    const std::optional<Spoilage::Cause> cause =
+        at->id > failed.id ? spoiled.screen(*at) : std::nullopt;
+    if (cause) fail_for(*at, *cause);
+    at = cause ? drop(at) : std::next(at);
   }
-  if (cause.known_from == kNoOperation) spoilage_.merge(spoiled);
+  if (failed.known_from != kNoOperation) spoiled.forget(failed.id);
+  spoilage_.merge(spoiled);
 }
 
-void Schedule::acknowledge(OperationId failed) {
-  spoilage_.forget(failed);
-  if (chain_failure_ && chain_failure_->operation == failed) {
-    chain_failure_->known_from = std::min(chain_failure_->known_from, next_id_);
-  }
+void Schedule::acknowledge(const Completion& failed) {
+  spoilage_.forget(failed.id);
+  spoilage_.forget(failed.first_failure);
 }
 
 void Schedule::fail_for(Operation& operation, const Spoilage::Cause& cause) {
@@ -262,10 +262,10 @@ void Schedule::withdraw(OperationId id, const std::optional<Failure>& reason) {
   }
   const auto queued = std::ranges::find(queued_, id, &Operation::id);
   if (queued == queued_.end()) return;
-  const Spoilage::Cause cause{id, reason.value_or(kWithdrawn), reason ? kNoOperation : next_id_};
+  if (!reason) queued->known_from = next_id_;
   queued->syndrome = Syndrome::kWithdrawn;
-  fail_dependents(*queued, cause);
-  complete(*queued, cause.failure);
+  fail_dependents(*queued, reason.value_or(kWithdrawn));
+  complete(*queued, reason.value_or(kWithdrawn));
   queued_.erase(queued);
 }
 
@@ -283,7 +283,11 @@ void Schedule::cancel(OperationId id) {
     const auto found = std::ranges::find(*list, id, &Operation::id);
     if (found == list->end()) continue;
     found->known_from = next_id_;
-    fail_dependents(*found, {id, kWithdrawn, next_id_});
+    // A write that has been sent in full still lands in full.
+    if (!found->request.is_transfer() || found->unissued_bytes() > 0)
+      fail_dependents(*found, kWithdrawn);
+    // Nothing else would end the wait for a copy's other half.
+    if (list == &active_ && found->request.kind == Kind::kCopy) withdraw(*found, std::nullopt);
     if (list == &active_) return abandon(*found);
     if (list == &queued_) {
       drop(found);

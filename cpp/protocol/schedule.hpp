@@ -45,7 +45,7 @@ class Schedule {
   const Operation* take_withdrawn();
 
   // The user knows of the failure, and may now read what the operation left behind.
-  void acknowledge(OperationId failed);
+  void acknowledge(const Completion& failed);
 
   // The lanes must not be used afterwards.
   void fail_all(const Failure& cause);
@@ -65,9 +65,9 @@ class Schedule {
                 OperationId first_failure = 0);
   void fail_for(Operation& operation, const Spoilage::Cause& cause);
   Operations::iterator drop(Operations::iterator queued);
-  void fail_dependents(const Operation& failed, const Spoilage::Cause& cause);
+  void fail_dependents(const Operation& failed, const Failure& failure);
   void withdraw(Operation& active, const std::optional<Failure>& reason);
-  void make_way_for_abort();
+  void make_way_for_abort(const std::optional<Failure>& reason);
   void serve_waiting();
 
   bool is_idma_;
@@ -79,7 +79,7 @@ class Schedule {
   OperationId next_id_ = 1;
   Spoilage spoilage_;
   // After a failure the node skips the rest of the chain, so nothing more may join it.
-  std::optional<Spoilage::Cause> chain_failure_;
+  std::optional<Failure> chain_failure_;
   Signals signals_;
   uint64_t signals_executed_ = 0;
   uint32_t interrupts_taken_ = 0;

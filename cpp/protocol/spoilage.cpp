@@ -7,17 +7,17 @@ namespace isof {
 using Kind = Request::Kind;
 
 void Spoilage::add(const Request& failed, const Cause& cause) {
-  for (const Range& range : failed.outputs) {
-    remove(range);
-    entries_.push_back({range, cause});
-  }
+  for (const Range& range : failed.outputs) put({range, cause});
+  if (failed.kind == Kind::kWrite && failed.region == Region::kMemory) put({failed.range, cause});
 }
 
 void Spoilage::merge(const Spoilage& other) {
-  for (const Entry& entry : other.entries_) {
-    remove(entry.range);
-    entries_.push_back(entry);
-  }
+  for (const Entry& entry : other.entries_) put(entry);
+}
+
+void Spoilage::put(const Entry& entry) {
+  remove(entry.range);
+  entries_.push_back(entry);
 }
 
 void Spoilage::forget(OperationId cause) {
@@ -39,14 +39,15 @@ void Spoilage::remove(const Range& range) {
   entries_ = std::move(rest);
 }
 
-std::optional<Spoilage::Cause> Spoilage::screen(const Request& request) {
+std::optional<Spoilage::Cause> Spoilage::screen(const Operation& operation) {
+  const Request& request = operation.request;
   if (entries_.empty() || request.region != Region::kMemory) return std::nullopt;
   for (const Entry& entry : entries_) {
     const auto is_spoiled = [&](const Range& range) { return range.overlaps(entry.range); };
     if ((request.kind == Kind::kRead && is_spoiled(request.range)) ||
         std::ranges::any_of(request.inputs, is_spoiled)) {
       const Cause cause = entry.cause;
-      add(request, cause);
+      add(request, {operation.id, cause.failure});
       return cause;
     }
   }

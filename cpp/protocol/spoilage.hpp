@@ -9,18 +9,17 @@ namespace isof {
 class Spoilage {
  public:
   struct Cause {
-    OperationId operation;
+    OperationId operation;  // The one that should have filled the memory.
     Failure failure;
-    OperationId known_from = kNoOperation;  // As in Operation.
   };
 
   void add(const Request& failed, const Cause& cause);
   void merge(const Spoilage& other);
   void forget(OperationId cause);
 
-  // Takes the next request in order. If it would read spoiled memory, returns why, and its own
+  // Takes the next operation in order. If it would read spoiled memory, returns why, and its own
   // outputs are spoiled too. Otherwise, what it overwrites is sound again.
-  std::optional<Cause> screen(const Request& request);
+  std::optional<Cause> screen(const Operation& operation);
 
  private:
   struct Entry {
@@ -28,6 +27,7 @@ class Spoilage {
     Cause cause;
   };
 
+  void put(const Entry& entry);
   void remove(const Range& range);
 
   std::vector<Entry> entries_;

@@ -2,6 +2,8 @@
 // a lane, since their data fill different directions of the path.
 #pragma once
 
+#include <map>
+
 #include "protocol/congestion.hpp"
 #include "protocol/flight.hpp"
 #include "protocol/operation.hpp"
@@ -62,6 +64,9 @@ class WriteLane final : public TransferLane {
   explicit WriteLane(Link& link);
   void handle_ack(const Frame& frame, Time arrived, Time now);
 
+  // Copies what it may have to send again, since a run may already wait for it at the node.
+  void let_go_of(OperationId cancelled);
+
   // Keeps the operation open until the node has answered an empty write. The flight must have room.
   void confirm(Operation& operation, Time now, Outbox& out);
 
@@ -70,6 +75,7 @@ class WriteLane final : public TransferLane {
 
   bool wants_ack(std::span<const uint64_t> psns);
 
+  std::map<uint64_t, std::vector<uint8_t>> kept_;  // By PSN.
   size_t unasked_bytes_ = 0;  // Sent since the last packet that asked for an acknowledgement.
   uint32_t ecn_marks_ = 0;
 };

@@ -37,8 +37,8 @@ void WriteLane::send(std::span<const uint64_t> psns, Time now, Outbox& out) {
   const bool asks = wants_ack(psns);
   for (const uint64_t& psn : psns) {
     const Piece& data = piece(psn);
-    // The PSN of a cancelled write must still arrive, but its memory is no longer ours to read.
-    const Bytes payload = data.operation->abandoned ? Bytes{} : Bytes{data.host(), data.bytes};
+    const Bytes payload =
+        data.operation->abandoned ? Bytes(kept_.at(psn)) : Bytes{data.host(), data.bytes};
     const uint64_t number = link_.send(
         out, now,
         {.opcode = Opcode::kWrite,
@@ -49,6 +49,15 @@ void WriteLane::send(std::span<const uint64_t> psns, Time now, Outbox& out) {
         Reth{data.address(), link_.r_key(data.operation->request.region), uint32_t(payload.size())},
         payload);
     flight_.sent(psn, number, cost(data.bytes), now);
+  }
+}
+
+void WriteLane::let_go_of(OperationId cancelled) {
+  for (uint64_t psn = flight_.base(); psn < flight_.next(); ++psn) {
+    const Piece& data = piece(psn);
+    if (flight_.is_pending(psn) && data.operation->id == cancelled && !data.operation->abandoned) {
+      kept_[psn].assign(data.host(), data.host() + data.bytes);
+    }
   }
 }
 
@@ -76,6 +85,7 @@ void WriteLane::handle_ack(const Frame& frame, Time arrived, Time now) {
     congestion_.marked(size_t(new_marks) * link_.limits().payload_bytes);
     if (!link_.is_idma()) ecn_marks_ = ack.ecn_marks;
   }
+  kept_.erase(kept_.begin(), kept_.lower_bound(flight_.base()));
   if (had_packets) answered(feedback, 0, now);
 }
 

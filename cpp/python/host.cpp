@@ -28,8 +28,13 @@ Duration from_seconds(double seconds) {
       std::chrono::duration<double>(std::min(seconds, 1e9)));
 }
 
+// Ctrl-C can lose what a call returns, so `start` leaves the operation's id here.
+struct PythonRequest : Request {
+  OperationId operation = 0;
+};
+
 // The request keeps `memory` alive, and the caller keeps the request.
-Request transfer(Kind kind, uint8_t region, uint64_t address, nb::handle memory) {
+PythonRequest transfer(Kind kind, uint8_t region, uint64_t address, nb::handle memory) {
   Py_buffer view;
   if (PyObject_GetBuffer(memory.ptr(), &view, kind == Kind::kRead ? PyBUF_WRITABLE : 0) != 0) {
     throw nb::python_error();
@@ -39,11 +44,12 @@ Request transfer(Kind kind, uint8_t region, uint64_t address, nb::handle memory)
                   .range = {address, uint64_t(view.len)},
                   .host = static_cast<uint8_t*>(view.buf)};
   PyBuffer_Release(&view);
-  return request;
+  return {std::move(request)};
 }
 
-Request command(Kind kind, const Accesses& accesses, const Ranges& inputs, const Ranges& outputs) {
-  Request request{.kind = kind};
+PythonRequest command(Kind kind, const Accesses& accesses, const Ranges& inputs,
+                      const Ranges& outputs, bool is_incidental) {
+  PythonRequest request{{.kind = kind, .is_incidental = is_incidental}};
   for (const auto& [offset, value] : accesses) {
     request.steps.push_back(
         {value ? StepKind::kWrite : StepKind::kRead, offset, value.value_or(0)});
@@ -153,7 +159,7 @@ void bind_completion(nb::module_& module) {
   nb::class_<Completion>(module, "Completion")
       .def_ro("id", &Completion::id)
       .def_ro("values", &Completion::values)
-      .def_ro("first_failure", &Completion::first_failure)
+
       .def_prop_ro("syndrome", [](const Completion& self) { return int(self.syndrome); })
       .def_prop_ro("failure",
                    [](const Completion& self) -> std::optional<std::pair<int, std::string>> {
@@ -179,16 +185,16 @@ void bind_host(nb::module_& module) {
       .value("ABORT", Kind::kAbort)
       .value("INTERRUPT", Kind::kInterrupt);
 
-  nb::class_<Request>(module, "Request");
+  nb::class_<PythonRequest>(module, "Request").def_ro("operation", &PythonRequest::operation);
   module.def("transfer", transfer, nb::keep_alive<0, 4>());
   module.def("command", command, "kind"_a, "accesses"_a, "inputs"_a = nb::tuple(),
-             "outputs"_a = nb::tuple());
+             "outputs"_a = nb::tuple(), "is_incidental"_a = false);
 
   nb::class_<PythonClient>(module, "Client")
       .def("__init__", connect)
       .def(
           "execute",
-          [](PythonClient& self, const Request& request, std::optional<double> seconds) {
+          [](PythonClient& self, const PythonRequest& request, std::optional<double> seconds) {
             return self.client->execute(
                 request, seconds ? std::optional(from_seconds(*seconds)) : std::nullopt,
                 check_signals);
@@ -204,10 +210,13 @@ void bind_host(nb::module_& module) {
           ReleaseGil())
       .def(
           "start",
-          [](PythonClient& self, const Request& request) { return self.client->start(request); },
+          [](PythonClient& self, PythonRequest& request) {
+            request.operation = self.client->start(request);
+          },
           ReleaseGil())
       .def(
-          "post", [](PythonClient& self, const Request& request) { self.client->post(request); },
+          "post",
+          [](PythonClient& self, const PythonRequest& request) { self.client->post(request); },
           ReleaseGil())
       .def(
           "cancel",
@@ -218,7 +227,8 @@ void bind_host(nb::module_& module) {
       .def("withdraw", withdraw, "operation"_a, "reason"_a = nb::none(), ReleaseGil())
       .def("endpoint", endpoint)
       .def(
-          "acknowledge", [](PythonClient& self, OperationId id) { self.client->acknowledge(id); },
+          "acknowledge",
+          [](PythonClient& self, const Completion& failed) { self.client->acknowledge(failed); },
           ReleaseGil())
       .def(
           "use_local_memory", [](PythonClient& self, int fd) { self.client->use_local_memory(fd); },

@@ -155,6 +155,33 @@ TEST(a_cancelled_write_lets_go_of_its_memory_and_a_later_one_wins) {
   }
 }
 
+TEST(a_run_behind_a_cancelled_write_gets_all_of_it_or_fails) {
+  test::for_seeds(100, [](uint64_t seed) {
+    Pair pair(seed);
+    pair.network.conditions.loss = 0.2;
+    std::vector<uint8_t> input(40'000, 9);
+    const OperationId write = pair.requester.submit(transfer(Kind::kWrite, 0, input));
+    const OperationId behind = pair.requester.submit(run({0, input.size()}, 1));
+    pair.network.run_for(Duration(pair.network.below(200'000)));
+    pair.requester.cancel(write);
+    input = std::vector<uint8_t>();
+    const bool has_failed = pair.host.await(behind).failure.has_value();
+    CHECK(std::ranges::count(pair.node->slots[0].memory, 10) == (has_failed ? 0 : 40'000));
+  });
+}
+
+TEST(knowing_of_one_failure_does_not_vouch_for_the_runs_that_it_skipped) {
+  Pair pair;
+  const OperationId bad = pair.requester.submit(run({0, 1}, 20, true));
+  const OperationId skipped = pair.requester.submit(run({100, 1}, 20));
+  pair.requester.acknowledge(pair.host.await(bad));
+  const Completion unseen = pair.host.await(skipped);
+  const Request read = transfer(Kind::kRead, 100, pair.data);
+  CHECK(failed_with(pair.host.execute(read), Error::kKernel, "nothing was read"));
+  pair.requester.acknowledge(unseen);
+  CHECK(!pair.host.execute(read).failure);
+}
+
 TEST(a_failed_run_fails_what_was_queued_for_it_and_nothing_before) {
   for (uint64_t seed = 1; seed <= 100; ++seed) {
     Pair pair(seed);
@@ -180,7 +207,7 @@ TEST(what_a_failed_run_left_can_be_read_once_the_failure_is_known) {
   const Request read = transfer(Kind::kRead, 0, pair.data);
   const Completion failed = pair.host.execute(run({0, 1}, 20, true));
   CHECK(failed_with(pair.host.execute(read), Error::kKernel, "nothing was read"));
-  pair.requester.acknowledge(failed.id);
+  pair.requester.acknowledge(failed);
   CHECK(!pair.host.execute(read).failure && pair.data[0] == 1);
 }
 

@@ -57,7 +57,7 @@ def _parse(fields: Any, path: Path) -> NodeKey:
         f"{path} is not a whole ISOF key file; copy the one that `isof node --key-file` made"
     )
     try:
-        if fields["format"] != _FORMAT:
+        if fields["format"] != _FORMAT or not isinstance(fields["version"], int):
             raise damaged
         if fields["version"] != _VERSION:
             raise KeyFileError(f"the key file {path} is not of version {_VERSION}; upgrade ISOF")

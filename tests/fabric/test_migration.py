@@ -93,10 +93,14 @@ def test_packets_sent_again_from_another_address_do_not_move_the_connection(node
         with path.holding(to_node):
             device.registers.write(COUNT, 2, reply=False)
             eventually(lambda: path.held)
-            for packet in filter(to_node, list(path.seen)):
-                if not is_handshake(packet):
-                    elsewhere.send(packet)
-            eventually(lambda: elsewhere.held)
+
+            def draws_a_challenge():  # A node sends at most one a millisecond.
+                for packet in filter(to_node, list(path.seen)):
+                    if not is_handshake(packet):
+                        elsewhere.send(packet)
+                return elsewhere.held
+
+            eventually(draws_a_challenge)
         assert device.registers.read(COUNT) == 2
         check_add_one(device)
     assert {packet.data[0] for packet in elsewhere.held} == {Opcode.CHALLENGE}

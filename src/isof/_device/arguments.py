@@ -58,15 +58,19 @@ class Signature:
         for name in self._scalars:
             scalars[name] = values[name] if name in values else self._derive(name, buffers)
             accesses += self.registers[name].encode(scalars[name])
+        inputs, outputs = [], []
         for arg, buffer in buffers:
+            used_bytes = buffer.nbytes
             if arg.length:
-                _check_length(arg, buffer, int(scalars[arg.length]))  # type: ignore[call-overload]
+                count = int(scalars[arg.length])  # type: ignore[call-overload]
+                _check_length(arg, buffer, count)
+                used_bytes = count * arg.item_size * buffer.dtype.itemsize
             accesses += self.registers[arg.name].encode(buffer.address)
-        return (
-            accesses,
-            [(buffer.address, buffer.nbytes) for arg, buffer in buffers if arg.direction != "out"],
-            [(buffer.address, buffer.nbytes) for arg, buffer in buffers if arg.direction != "in"],
-        )
+            if arg.direction != "out":
+                inputs.append((buffer.address, used_bytes))
+            if arg.direction != "in":
+                outputs.append((buffer.address, used_bytes))
+        return accesses, inputs, outputs
 
     def _buffer(self, arg: Argument, dtype: object, values: Mapping[str, object]) -> Buffer:
         if arg.name not in values:

@@ -38,9 +38,13 @@ def as_shape(shape: ShapeLike) -> Shape:
 
 def as_array(data: object) -> Array:
     """A view of `data` wherever it has memory to view."""
+    if type(data) is not np.ndarray and np.ma.is_masked(data):
+        raise ArgumentError("a device can't hold a mask; choose values for it with filled()")
     try:
         # NumPy would take `bytes` for one string.
         return np.asarray(memoryview(data) if isinstance(data, bytes) else data)
+    except ArgumentError:
+        raise
     except ValueError as error:
         raise ArgumentError(f"the data is not an array: {error}") from None
 

@@ -13,7 +13,7 @@ from .._errors import AccessError, ArgumentError
 from .._wire.codes import Region
 from .arrays import Array, Shape, ShapeLike, as_shape, check_fit, fit, raw_bytes
 from .connection import Connection
-from .copying import start_copy
+from .copying import Copy, prepare_copy
 from .futures import Future
 
 Out = TypeVar("Out")
@@ -71,20 +71,27 @@ class Buffer:
 
     def copy_to(self, other: "Buffer") -> None:
         """Copy to a buffer of the same dtype and size, from node to node, past this host."""
-        future = self.copy_to_async(other)
+        copy = self._copy(other)
         try:
-            future.result()
-        finally:
-            future.cancel()
+            copy.start()
+            copy.future.result()
+        except BaseException:
+            copy.future.cancel()
+            raise
 
     def copy_to_async(self, other: "Buffer") -> Future[None]:
         """Like `copy_to`. The copy takes its place in the order of both devices, on their nodes."""
+        copy = self._copy(other)
+        copy.start()
+        return copy.future
+
+    def _copy(self, other: "Buffer") -> Copy:
         if not isinstance(other, Buffer):
             raise ArgumentError(f"copy_to takes a buffer, not {type(other).__name__}")
         check_fit(other.shape, other.dtype, self.shape, self.dtype, "source")
         for buffer in (self, other):
             buffer._check_usable_on(buffer._connection)
-        return start_copy(
+        return prepare_copy(
             self._connection, self.address, other._connection, other.address, self.nbytes
         )
 
@@ -109,6 +116,9 @@ class Buffer:
             shape = self.shape[1:]
         row_bytes = math.prod(self.shape[1:]) * self.dtype.itemsize
         return Buffer(self._allocation, self.address + start * row_bytes, shape, self.dtype)
+
+    def __array__(self, *arguments: object, **options: object) -> Array:
+        raise ArgumentError("a buffer is on its device; use its read() or copy_to()")
 
     def __len__(self) -> int:
         if not self.shape:

@@ -25,9 +25,9 @@ _ITSELF = Endpoint(bytes(16), 0)
 _BECAUSE = "because an earlier run or copy failed: "
 
 
-def start_copy(
+def prepare_copy(
     source: Connection, start: int, destination: Connection, to: int, length: int
-) -> Future[None]:
+) -> "Copy":
     read, written = [(start, length)], [(to, length)]
     if source is destination:
         move = _steps(ShellRegister.COPY, start=start, copy_to=to, length=length)
@@ -45,7 +45,7 @@ def start_copy(
             (destination, _core.command(_core.Kind.COPY, receive, [], written)),
             (source, _core.command(_core.Kind.COPY, send, read, [])),
         ]
-    return _Copy(source, destination).start(halves)
+    return Copy(source, destination, dict(halves))
 
 
 def _steps(action: ShellRegister, **fields: int) -> list[tuple[int, int]]:
@@ -75,34 +75,35 @@ def _way(source: Connection, destination: Connection) -> dict[str, int]:
     }
 
 
-class _Copy:
+class Copy:
     """One future for both halves. When one fails, the other would wait for ever unless told."""
 
-    def __init__(self, source: Connection, destination: Connection) -> None:
+    def __init__(
+        self, source: Connection, destination: Connection, halves: dict[Connection, _core.Request]
+    ) -> None:
         self._source = source
         self._destination = destination
         self._lock = threading.Lock()
-        self._unfinished: dict[Connection, int] = {}
+        self._unfinished = halves
         self._failed: list[tuple[Connection, _core.Completion]] = []
         self._reason: tuple[int, str] | None = None  # The first failure, as the other half gets it.
         self._is_cancelled = False
-        self._future: Future[None] = Future(self._cancel)
-        self._future._acknowledge = self._acknowledge
+        self.future: Future[None] = Future(self._cancel)
+        self.future._acknowledge = self._acknowledge
 
-    def start(self, halves: list[tuple[Connection, _core.Request]]) -> Future[None]:
-        with _ordering, self._lock:
-            try:
-                for end, request in halves:
-                    self._unfinished[end] = end.dispatcher.watch(request, partial(self._done, end))
-            except BaseException:
-                self._is_cancelled = True
-                self._withdraw()
-                raise
-        return self._future
+    def start(self) -> None:
+        try:
+            with _ordering, self._lock:
+                for end, request in self._unfinished.items():
+                    end.dispatcher.watch(request, partial(self._done, end))
+        except BaseException:
+            self._cancel()
+            raise
 
     def _withdraw(self, reason: tuple[int, str] | None = None) -> None:
-        for end, operation in self._unfinished.items():
-            end.client.withdraw(operation, reason)
+        for end, request in self._unfinished.items():
+            if request.operation:
+                end.client.withdraw(request.operation, reason)
 
     def _cancel(self) -> bool:
         with self._lock:
@@ -114,7 +115,7 @@ class _Copy:
 
     def _acknowledge(self) -> None:
         for end, completion in self._failed:
-            end.client.acknowledge(completion.first_failure)
+            end.client.acknowledge(completion)
 
     def _done(self, end: Connection, completion: _core.Completion) -> None:
         with self._lock:
@@ -129,9 +130,9 @@ class _Copy:
             if self._unfinished or self._is_cancelled:
                 return
         if not self._failed:
-            self._future.set_result(None)
+            self.future.set_result(None)
             return
-        self._future.set_exception(self._explain(*min(self._failed, key=self._remoteness)))
+        self.future.set_exception(self._explain(*min(self._failed, key=self._remoteness)))
 
     def _remoteness(self, failure: tuple[Connection, _core.Completion]) -> tuple[bool, bool]:
         """One half's own trouble explains more than the other's, which only saw it give up."""
@@ -166,6 +167,7 @@ class _Copy:
             return from_code(
                 completion.failure[0],
                 f"{other.label} refused or gave up a copy with {end.label}; "
-                "its lease may have ended, and the copy may be partly done",
+                "its lease may have ended or it may be in another subnet, "
+                "and the copy may be partly done",
             )
         return from_code(*completion.failure)

@@ -1,19 +1,25 @@
 """Futures for operations that libisof completes in the background."""
 
 import concurrent.futures
+import math
 import os
 import threading
+import time
+from collections import deque
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
 from .. import _core
-from .._errors import ArgumentError, from_code
+from .._errors import ArgumentError, DeadlineError, from_code
 
 T = TypeVar("T")
 
 _LINGER_S = 1.0
+_PUMP_S = 0.001
+
+_this_thread = threading.local()
 
 
 class Future(concurrent.futures.Future[T]):
@@ -35,9 +41,24 @@ class Future(concurrent.futures.Future[T]):
 
     def exception(self, timeout: float | None = None) -> BaseException | None:
         self._check_process()
-        if error := super().exception(timeout):
+        try:
+            error = super().exception(self._pump_while_waiting(timeout))
+        except TimeoutError:
+            raise DeadlineError(
+                f"the wait timed out after {timeout:g} s; the work goes on"
+            ) from None
+        if error:
             self._acknowledge()
         return error
+
+    def _pump_while_waiting(self, timeout: float | None) -> float | None:
+        """A callback runs on the thread that resolves futures. Returns the time left to wait."""
+        if not (dispatcher := getattr(_this_thread, "dispatcher", None)):
+            return timeout
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        while not self.done() and time.monotonic() < deadline:
+            dispatcher.pump(_PUMP_S)
+        return 0
 
     def _check_process(self) -> None:
         if os.getpid() != self._owner_pid and not self.done():
@@ -70,6 +91,7 @@ class Dispatcher:
         self._client = client
         self._lock = threading.Lock()
         self._pending: dict[int, _Pending] = {}
+        self._collected: deque[_core.Completion] = deque()
         self._thread: threading.Thread | None = None
         self._is_closed = False
 
@@ -77,40 +99,40 @@ class Dispatcher:
         self, request: _core.Request, finish: Callable[[], T], owner: object, *, is_transfer: bool
     ) -> Future[T]:
         """`finish` gives the result. `owner` must not be collected before then."""
-        future: Future[T] = Future(lambda: self._cancel(operation, is_transfer))
+        future: Future[T] = Future(lambda: self._cancel(request.operation, is_transfer))
 
         def settle(completion: _core.Completion) -> Callable[[], None]:
             try:
                 if completion.failure:
-                    future._acknowledge = partial(
-                        self._client.acknowledge, completion.first_failure
-                    )
+                    future._acknowledge = partial(self._client.acknowledge, completion)
                     raise from_code(*completion.failure)
                 # `finish` may write to the caller's array, so a cancel must come before it or wait.
                 return partial(future.set_result, finish())
             except Exception as error:
                 return partial(future.set_exception, error)
 
-        operation = self._start(request, _Pending(settle, (request, owner)))
+        self._start(request, _Pending(settle, (request, owner)))
         return future
 
-    def watch(self, request: _core.Request, done: Callable[[_core.Completion], None]) -> int:
-        """Start an operation whose completion goes to `done`, and return its id."""
-        return self._start(request, _Pending(lambda completion: partial(done, completion), None))
+    def watch(self, request: _core.Request, done: Callable[[_core.Completion], None]) -> None:
+        """Start an operation whose completion goes to `done`."""
+        self._start(request, _Pending(lambda completion: partial(done, completion), None))
 
-    def _start(self, request: _core.Request, pending: _Pending) -> int:
-        with self._lock:
-            operation = self._client.start(request)
-            try:
-                self._pending[operation] = pending
-            except BaseException:
-                # After Ctrl-C just here, nothing would keep the request's memory alive.
-                self._client.cancel(operation, True)
-                raise
-            if not self._thread:
-                self._thread = threading.Thread(target=self._run, name="isof-futures", daemon=True)
-                self._thread.start()
-        return operation
+    def _start(self, request: _core.Request, pending: _Pending) -> None:
+        try:
+            with self._lock:
+                if not self._thread:
+                    thread = threading.Thread(target=self._run, name="isof-futures", daemon=True)
+                    thread.start()
+                    self._thread = thread
+                self._client.start(request)
+                self._pending[request.operation] = pending
+        except BaseException:
+            # After Ctrl-C, nobody would get the future, or keep the request's memory alive.
+            if request.operation:
+                self._client.cancel(request.operation, True)
+                self._pending.pop(request.operation, None)
+            raise
 
     def close(self) -> None:
         """Closes the client, which fails the unfinished futures."""
@@ -129,13 +151,21 @@ class Dispatcher:
             del self._pending[operation]
             return True
 
+    def pump(self, timeout: float) -> bool:
+        """Resolves what completes within the timeout, and says whether anything did."""
+        if not self._collected:
+            self._collected.extend(self._client.collect(timeout))
+        had_any = bool(self._collected)
+        while self._collected:
+            self._resolve(self._collected.popleft())
+        return had_any
+
     def _run(self) -> None:
+        _this_thread.dispatcher = self
         while True:
-            completions = self._client.collect(_LINGER_S)
-            for completion in completions:
-                self._resolve(completion)
+            had_any = self.pump(_LINGER_S)
             with self._lock:
-                if not self._pending and (self._is_closed or not completions):
+                if not self._pending and (self._is_closed or not had_any):
                     self._thread = None
                     return
 

@@ -93,7 +93,7 @@ class Kernel:
     def _abort(self) -> None:
         # Not waited for, so that Ctrl-C acts at once. Later operations queue behind it.
         with contextlib.suppress(IsofError):
-            self._connection.client.post(_core.command(_core.Kind.ABORT, RESET))
+            self._connection.client.post(_core.command(_core.Kind.ABORT, RESET, is_incidental=True))
 
 
 def _check_loaded(connection: Connection, signature: Signature) -> None:
