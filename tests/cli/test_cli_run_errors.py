@@ -28,6 +28,7 @@ ARCHIVE = saved(np.arange(100, dtype=np.uint32), np.savez)
 BAD_FILES = {
     "int64": ("a.npy", saved(np.arange(4)), "holds int64, but the kernel takes uint32"),
     "same width": ("a.npy", saved(np.ones(4, np.float32)), "holds float32"),
+    "typed suffix": ("a.f32", bytes(16), "its name says float32, but the argument is uint32"),
     "records": ("a.npy", saved(np.ones(4, [("x", "u4")])), "the kernel takes uint32"),
     "objects": ("a.npy", saved(np.array([{}, 1], object)), "holds Python objects"),
     "cut data": ("a.npy", GOOD[:-4], "is truncated: shape (100,) takes 400 bytes, but it has 396"),

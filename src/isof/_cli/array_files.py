@@ -16,6 +16,7 @@ from isof import ArgumentError
 
 _RAW_PREFIX = "raw:"
 _RAW_SUFFIX = re.compile(r"|\.(bin|raw|dat|data|([uif]|u?int|float)(8|16|32|64))")
+_TYPES = {"u": "uint", "i": "int", "f": "float"}
 _SAMPLE_BYTES = 4096
 _SIGNATURES = {
     npy.MAGIC_PREFIX: "a .npy file; rename it to end in .npy",
@@ -33,7 +34,7 @@ class ArrayFile:
     """The user wrote `raw:`, so the contents are taken as they are."""
 
 
-def name_file(value: str) -> ArrayFile:
+def name_file(value: str, dtype: str) -> ArrayFile:
     """Parse a buffer's value. An unknown suffix is refused, as any bytes would pass for raw."""
     path = Path(os.path.expanduser(value.removeprefix(_RAW_PREFIX)))  # noqa: PTH111 (it can't fail)
     suffix = path.suffix.lower()
@@ -41,7 +42,12 @@ def name_file(value: str) -> ArrayFile:
         return ArrayFile(path, raw=True, forced=True)
     if suffix == ".npy":
         return ArrayFile(path, raw=False)
-    if _RAW_SUFFIX.fullmatch(suffix):
+    if raw := _RAW_SUFFIX.fullmatch(suffix):
+        if raw[2] and (named := _TYPES[raw[2][0]] + raw[3]) != dtype:
+            raise ArgumentError(
+                f"{path}: its name says {named}, but the argument is {dtype}; "
+                f"write {_RAW_PREFIX}{path} if the name is wrong"
+            )
         return ArrayFile(path, raw=True)
     raise ArgumentError(
         f"{path}: {suffix} files are not supported; use one array in a .npy file (numpy.save) "

@@ -59,7 +59,7 @@ def make_plan(kernel: str, arguments: Sequence[Argument], values: Mapping[str, s
         for argument in arguments
         if argument.kind == "scalar" and argument.name in values
     }
-    files = {buffer.name: name_file(values[buffer.name]) for buffer in buffers}
+    files = {buffer.name: name_file(values[buffer.name], buffer.dtype) for buffer in buffers}
     _check_destinations([files[b.name].path for b in buffers if b.direction != "in"])
     inputs = [
         _Input(
