@@ -139,7 +139,10 @@ Refusal Listener::authenticate(Session& session, const Frame& frame) const {
                            .epoch = connect.epoch,
                            .node = settings_.node,
                            .boot = settings_.boot};
-    return proves(derive_key(settings_.key, lease)) ? Refusal::kNone : Refusal::kWrongKey;
+    const auto gave = [&](const Key& key) { return proves(derive_key(key, lease)); };
+    return gave(settings_.key) || std::ranges::any_of(slots_[connect.slot].earlier_keys, gave)
+               ? Refusal::kNone
+               : Refusal::kWrongKey;
   }
   if (connect.credential != Credential::kGrant) {
     return proves(settings_.key) ? Refusal::kNone : Refusal::kWrongKey;

@@ -93,6 +93,9 @@ Time NodeEngine::deadline() const {
 }
 
 void NodeEngine::use_key(const Key& key, Outbox& out) {
+  for (Tenancy& slot : slots_) {
+    if (slot.is_managed(slot.shell.epoch())) slot.earlier_keys.push_back(settings_.key);
+  }
   settings_.key = key;
   Router::Wrapper wrapped(router_, out);
   listener_.end_key_holders(wrapped);

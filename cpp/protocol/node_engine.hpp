@@ -22,7 +22,7 @@ class NodeEngine {
 
   void shut_down(Time now, Outbox& out);
 
-  // Leases go on, but their next connections need keys derived from this one.
+  // A manager's leases go on.
   void use_key(const Key& key, Outbox& out);
 
   Listener& listener() { return listener_; }

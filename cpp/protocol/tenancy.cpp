@@ -64,6 +64,7 @@ class Tenancy::Tenant final : public Slot {
 void Tenancy::begin(Tenure tenure) {
   shell.begin_lease();
   tenure_ = tenure;
+  earlier_keys.clear();
   is_new_ = true;
 }
 

@@ -33,6 +33,9 @@ class Tenancy {
 
   Shell shell;
 
+  // The node's keys that were replaced during this lease, whose tickets must go on working.
+  std::vector<Key> earlier_keys;
+
  private:
   class Tenant;
 

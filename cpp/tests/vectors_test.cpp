@@ -93,8 +93,8 @@ Session session_of(const Vector& vector) {
   return {vector["credential"],
           vector["node"],
           {c["nonce"], c["version"], c["credential"], c["mode"], c["slot"], c["epoch"], c["boot"],
-           c["counter"], c["protocol"], c["connection"], c["first_sequence"], c["payload_bytes"],
-           c["source_id"], c["destination_id"]},
+           c["counter"], c["protocol"], c["connection"], c["visitor"], c["first_sequence"],
+           c["payload_bytes"], c["source_id"], c["destination_id"]},
           {a["slot"], a["connection"], a["epoch"], a["memory_bytes"], a["window_bytes"],
            a["window_packets"], a["payload_bytes"], a["cached_replies"], a["kind"],
            a["command_steps"], a["capabilities"], a["virtual_id"]}};
@@ -112,7 +112,7 @@ Octets with_proof(Opcode opcode, const Body& body, const Block& proof) {
 struct Sender {
   explicit Sender(const Vector& vector)
       : path{.routed_to = vector["RoutingHeader.destination_id"]} {
-    router.configure(vector["RoutingHeader.source_id"], {});
+    router.configure(vector["RoutingHeader.source_id"], {}, false);
   }
 
   size_t routing_bytes() const { return path.routed_to ? RoutingHeader::kBytes : 0; }
@@ -139,8 +139,8 @@ void send_handshake(const Vector& vector, Sender& sender) {
   }
   store_handshake(frame, opcode, Notice{vector["Notice.nonce"], vector["Notice.syndrome"]});
   const Vector r = vector.record("Route");
-  Route{r["destination_id"], r["via_id"], r["port"], r["address"]}.store(frame + Bth::kBytes +
-                                                                         Notice::kBytes);
+  Route{r["destination_id"], r["via_id"], r["port"], false, r["address"]}.store(
+      frame + Bth::kBytes + Notice::kBytes);
 }
 
 void send_frame(const Vector& vector, Channel& channel, Outbox& out) {

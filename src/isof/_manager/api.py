@@ -9,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPBearer
 
 from .._address import join_address, split_address
-from .._errors import ArgumentError, AuthenticationError, UnreachableError
+from .._errors import ArgumentError, AuthenticationError, CancelledError, UnreachableError
 from .._pool.desk import LONGEST_WAIT_S
 from .._pool.manager import Manager
 from .._pool.model import (
@@ -58,7 +58,7 @@ def for_users(manager: Manager, members: Members) -> APIRouter:
     def list_leases(_: User) -> list[LeaseInfo]:
         return views.leases()
 
-    @router.post("/leases")
+    @router.post("/leases", responses={202: {"model": list[Ticket], "description": "Ask again."}})
     async def ask_for_leases(
         member: User, asked: LeaseRequest, request: Request, response: Response
     ) -> list[Ticket]:
@@ -66,11 +66,15 @@ def for_users(manager: Manager, members: Members) -> APIRouter:
         loop = asyncio.get_running_loop()
         answer_by = loop.time() + LONGEST_WAIT_S
         hung_up: asyncio.Future[Any] = asyncio.ensure_future(request.receive())
+        was_withdrawn = False
         try:
             while True:
-                if not members.knows(request.scope["token"]):
-                    raise AuthenticationError(f"the access of {member.name} has been revoked")
-                answer = desk.ask(member.name, asked)
+                with manager.core.lock:
+                    if not members.knows(request.scope["token"]):
+                        raise AuthenticationError(f"the access of {member.name} has been revoked")
+                    if was_withdrawn:
+                        raise CancelledError("the request was cancelled")
+                    answer = desk.ask(member.name, asked)
                 if isinstance(answer, list):
                     return answer
                 if loop.time() >= answer_by:
@@ -80,6 +84,7 @@ def for_users(manager: Manager, members: Members) -> APIRouter:
                     timeout=min(answer[1], answer_by - loop.time()),
                     return_when=asyncio.FIRST_COMPLETED,
                 )
+                was_withdrawn = answer[0].done() and answer[0].result()
                 if hung_up.done():
                     desk.cancel(member.name, asked.id)
                     break

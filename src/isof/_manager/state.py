@@ -31,8 +31,14 @@ class State:
     def locked(self) -> Iterator[None]:
         try:
             self._folder.mkdir(0o700, parents=True, exist_ok=True)
-            # SQLite gives its log the database's mode.
+            # SQLite gives a new log the database's mode. A backup may have lost the modes.
             self.database.touch(0o600)
+            for each in (
+                self.database,
+                *self._folder.glob("pool.sqlite-*"),
+                *self._folder.glob("*.pem"),
+            ):
+                each.chmod(0o600)
             lock = (self._folder / "lock").open("a")
         except OSError as error:
             raise PoolError(f"can't use {self._folder} for the state: {error.strerror}") from None

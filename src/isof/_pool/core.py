@@ -92,6 +92,7 @@ class Core:
 
     def forget_layout(self) -> None:
         self._layout = None
+        self.ledger.reconsider()
 
     def _take_ended(self) -> None:
         for lease, reason in self.ledger.ended:

@@ -25,7 +25,7 @@ _END_WAIT_S = 1.0
 class _Waiter:
     request: Request
     heard_at: float
-    news: Future[None] = field(default_factory=Future)
+    news: Future[bool] = field(default_factory=Future)  # Whether the request was withdrawn.
 
 
 class Desk:
@@ -37,7 +37,7 @@ class Desk:
         self.outcomes: Counter[str] = Counter()
         core.after_change.append(self._announce)
 
-    def ask(self, user: str, asked: LeaseRequest) -> list[Ticket] | tuple[Future[None], float]:
+    def ask(self, user: str, asked: LeaseRequest) -> list[Ticket] | tuple[Future[bool], float]:
         """The tickets; or else a future to wait for, and how long, before asking again."""
         with self._core.changing() as now:
             waiter = self._waiters.get((user, asked.id))
@@ -136,7 +136,7 @@ class Desk:
         return []
 
     def _withdraw(self, request: Request, outcome: str, now: float) -> None:
-        _wake(self._waiters.pop((request.user, request.id)))
+        _wake(self._waiters.pop((request.user, request.id)), is_withdrawn=True)
         self._ledger.withdraw(request, now)
         self.outcomes[outcome] += 1
 
@@ -171,6 +171,6 @@ class Desk:
         )
 
 
-def _wake(waiter: _Waiter) -> None:
+def _wake(waiter: _Waiter, *, is_withdrawn: bool = False) -> None:
     if not waiter.news.done() and waiter.news.set_running_or_notify_cancel():
-        waiter.news.set_result(None)
+        waiter.news.set_result(is_withdrawn)

@@ -55,6 +55,12 @@ class Fleet:
         self.health.pop(node).agent.stop()
         self._set_online(node, False)
 
+    def dial_again(self, node: str, now: float) -> None:
+        """With a new agent, since the old one may be busy with a dead address for seconds."""
+        self.dismiss(node)
+        self._ledger.lose(node, now)
+        self.adopt(node)
+
     def close(self) -> None:
         agents = [health.agent for health in self.health.values()]
         for agent in agents:
@@ -82,9 +88,10 @@ class Fleet:
     def ways_to(self, node: str) -> list[tuple[str, str]]:
         with self._core.changing():
             record = self._record(node)
-            addresses = dict.fromkeys([self.health[node].rumoured_address, record.address])
+            known = dict.fromkeys([self.health[node].rumoured_address, record.address])
+            addresses = sorted(filter(None, known), key=lambda address: "/" in address)  # IP first.
             keys = [record.key, record.next_key]
-            return [(address, key) for address in addresses if address for key in keys if key]
+            return [(address, key) for address in addresses for key in keys if key]
 
     def reached(self, node: str, address: str, key: str, link: Link, reading: Reading) -> None:
         with self._core.changing() as now:
@@ -137,7 +144,7 @@ class Fleet:
 
     def lose(self, node: str, problem: str) -> None:
         with self._core.lock:
-            if self._core.is_closed or node not in self.health:
+            if self._core.is_closed or not self._is_agent_of(node):
                 return
             with self._core.changing() as now:
                 if self.health[node].problem is None:
@@ -147,9 +154,11 @@ class Fleet:
                 self._ledger.lose(node, now)
                 self.progressed.notify_all()
 
+    def _is_agent_of(self, node: str) -> bool:
+        return node in self.health and self.health[node].agent.thread is threading.current_thread()
+
     def _record(self, node: str) -> NodeRecord:
-        health = self.health.get(node)
-        if not health or health.agent.thread is not threading.current_thread():
+        if not self._is_agent_of(node):
             raise PoolError(f"node {node} was removed")
         return self._ledger.nodes[node]
 

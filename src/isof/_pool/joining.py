@@ -56,22 +56,29 @@ class Joiner:
     def close(self) -> None:
         self._is_closed.set()
 
-    def _join(self, node: Node, name: str | None) -> None:
+    def _join(self, node: Node, name: str | None, is_repeat: bool = False) -> None:
         host, port = split_address(node.address)
         address = join_address(self._advertise or host, port)
         enrolment = Enrolment.checked(
-            node=node.node, key=node.key.secret.hex(), address=address, name=name, **self._about
+            node=node.node,
+            key=node.key.secret.hex(),
+            address=address,
+            name=name,
+            is_repeat=is_repeat,
+            **self._about,
         )
         self._manager.call("POST", "join", enrolment)
 
     def _stay(self) -> None:
-        known_problem = None
+        problems: dict[str, str] = {}
         while not self._is_closed.wait(_AGAIN_S):
-            try:
-                for node, name in self._nodes:
-                    self._join(node, name)
-                known_problem = None
-            except IsofError as error:
-                if str(error) != known_problem:
-                    _logger.warning("can't join the pool again: %s", error)
-                known_problem = str(error)
+            for node, name in self._nodes:
+                try:
+                    self._join(node, name, is_repeat=True)
+                    problems.pop(node.node, None)
+                except IsofError as error:
+                    if problems.get(node.node) != str(error):
+                        _logger.warning("can't join the pool again: %s", error)
+                    problems[node.node] = str(error)
+                    if isinstance(error, ManagerLostError):
+                        break

@@ -8,6 +8,7 @@ import bisect
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 from .._errors import PoolError
@@ -86,7 +87,7 @@ class Ledger:
         self._dirty: set[Slot] = set()
         self._preparing: dict[Slot, Request] = {}
         self._turn = 0.0
-        self._last_turns: dict[str, float] = {}
+        self._served_until: dict[str, float] = {}
         self._may_place = False
 
         self.stirred: set[str] = set()  # Nodes that have orders.
@@ -115,6 +116,10 @@ class Ledger:
             self._refile(slot)
         self._may_place = True
 
+    def reconsider(self) -> None:
+        """The layout has changed."""
+        self._may_place = True
+
     def remove_node(self, node: str, now: float) -> None:
         for slot in self.slots[node]:
             self._discard(slot, "its node was removed", now)
@@ -128,8 +133,8 @@ class Ledger:
     def submit(self, request: Request) -> None:
         self._check_possible(request.wish)
         # Start-time fair queueing: each user's requests take turns with the other users'.
-        request.turn = max(self._turn, self._last_turns.get(request.user, 0))
-        self._last_turns[request.user] = request.turn + request.wish.count
+        turns = (each.turn + each.wish.count for each in self.queue if each.user == request.user)
+        request.turn = max(self._turn, self._served_until.get(request.user, 0), *turns)
         bisect.insort(self.queue, request, key=lambda each: each.turn)
         self._may_place = True
 
@@ -144,15 +149,14 @@ class Ledger:
     def withdraw(self, request: Request, now: float) -> None:
         self._unplace(request, now)
         self.queue.remove(request)
-        if self._last_turns.get(request.user) == request.turn + request.wish.count:
-            self._last_turns[request.user] = request.turn
 
     def hand_out(self, request: Request) -> None:
         """The request is ready, and its leases have been stored."""
         self.queue.remove(request)
         self._turn = max(self._turn, request.turn)
+        self._served_until[request.user] = request.turn + request.wish.count
         if not self.queue:
-            self._last_turns.clear()
+            self._served_until.clear()
         for slot in request.slots:
             assert slot.lease
             del self._preparing[slot]
@@ -195,7 +199,7 @@ class Ledger:
         for slot in self._dirty:
             assert slot.dirty_since is not None
             if not slot.is_quarantined and now >= slot.dirty_since + self._scrub_s:
-                slot.is_quarantined = True
+                slot.is_quarantined = self._may_place = True
                 self.quarantined.append(slot)
 
     def place(self, now: float) -> None:
@@ -213,9 +217,10 @@ class Ledger:
             fitting = [s for s in self._free if s not in kept and self.nodes[s.node].fits(wish)]
             if chosen := self._choose(wish.count, fitting):
                 self._prepare(request, chosen, now)
-            elif fitting and self._can_gather(wish, self._is_in_service):
+            elif fitting:
                 # Otherwise small requests would starve a large one.
-                kept.update(fitting)
+                groups = self._gatherings(wish, self._is_in_service)
+                kept.update(set(fitting).intersection(chain(*groups)))
 
     def _choose(self, count: int, fitting: list[Slot]) -> list[Slot]:
         def preference(slot: Slot) -> tuple[int, int, int]:
@@ -236,14 +241,13 @@ class Ledger:
     def _fitting(self, wish: Wish) -> Iterator[Slot]:
         return (s for node, r in self.nodes.items() if r.fits(wish) for s in self.slots[node])
 
-    def _can_gather(self, wish: Wish, counts: Callable[[Slot], bool]) -> bool:
-        slots = filter(counts, self._fitting(wish))
-        if wish.count == 1:
-            return any(slots)
-        return any(len(group) >= wish.count for group in by_group(list(slots), self._layout()))
+    def _gatherings(self, wish: Wish, counts: Callable[[Slot], bool]) -> list[list[Slot]]:
+        """The groups of slots that could each meet the wish."""
+        slots = list(filter(counts, self._fitting(wish)))
+        return [group for group in by_group(slots, self._layout()) if len(group) >= wish.count]
 
     def _check_possible(self, wish: Wish) -> None:
-        if self._can_gather(wish, lambda slot: True):
+        if any(self._fitting(wish)) if wish.count == 1 else self._gatherings(wish, bool):
             return
         fitting = len(list(self._fitting(wish)))
         reason = f"it has {sum(map(len, self.slots.values()))}, of which {fitting} fit"

@@ -69,3 +69,5 @@ class Manager:
             # The store keeps the problem for the health check, and the next tick tries again.
             with contextlib.suppress(StoreError):
                 self.core.save_leases()
+                if self.core.store.problem:
+                    self.core.store.put_links(self.core.links)

@@ -63,7 +63,7 @@ class Wish(Question):
     labels: Labels = {}
     subnet: Text | None = None
     memory_bytes: int = Field(default=0, ge=0, lt=1 << 63)
-    hold_s: float | None = Field(default=None, gt=0, le=MAX_HOLD_S)
+    hold_s: float | None = Field(default=None, ge=1, le=MAX_HOLD_S)
 
     def __str__(self) -> str:
         return (
@@ -180,6 +180,7 @@ class Enrolment(Question):
     name: Text | None = None
     box: Text | None = None
     labels: Labels = {}
+    is_repeat: bool = False  # So that a node that an admin has removed stays out.
 
 
 class NodeChange(Question):

@@ -22,6 +22,7 @@ class Registry:
         self._nodes = core.ledger.nodes
         self._fleet = fleet
         self._found: dict[str, tuple[NodeInfo, float]] = {}
+        self._tried_ips: dict[str, str] = {}
 
     def found(self) -> list[NodeInfo]:
         """The nodes that have answered discovery lately, and whose keys aren't enrolled."""
@@ -41,9 +42,19 @@ class Registry:
                 if info.node not in self._nodes:
                     if info.node in self._found or len(self._found) < MAX_NODES:
                         self._found[info.node] = (info, now)
-                elif info.node not in self._core.online:
+                elif info.node not in self._core.online or self._takes_ip(info, now):
                     self._fleet.health[info.node].rumoured_address = info.address
                     self._fleet.adopt(info.node)
+
+    def _takes_ip(self, info: NodeInfo, now: float) -> bool:
+        """Makes an idle node that is used by its MAC try an IP address, once."""
+        is_better = "/" in (self._nodes[info.node].address or "") and "/" not in info.address
+        is_idle = not any(slot.lease for slot in self._core.ledger.slots[info.node])
+        if not (is_better and is_idle) or self._tried_ips.get(info.node) == info.address:
+            return False
+        self._tried_ips[info.node] = info.address
+        self._fleet.dial_again(info.node, now)
+        return True
 
     def enrol(self, enrolment: Enrolment, *, by_admin: bool) -> None:
         """Also how a node tells of its new address. Only an admin can replace a key."""
@@ -51,6 +62,8 @@ class Registry:
         address = numeric(enrolment.address) if enrolment.address else None
         with self._core.changing() as now:
             known = self._nodes.get(node)
+            if not known and enrolment.is_repeat:
+                raise PoolError(f"node {node} was removed; restart it to join again")
             if not known and len(self._nodes) >= MAX_NODES:
                 raise PoolError(f"the pool has {MAX_NODES} nodes, the most that it can have")
             if not address and node in self._found:
@@ -70,6 +83,8 @@ class Registry:
                 record = replace(record, box=enrolment.box, own_labels=enrolment.labels)
             if self._core.put_node(record, now) != known:
                 log("node enrolled", node=node, address=record.address)
+            if known and (record.key, record.address) != (known.key, known.address):
+                self._fleet.dial_again(node, now)
             if record != known or node not in self._core.online:
                 self._fleet.adopt(node)
 

@@ -56,7 +56,11 @@ class Remote:
                 return fields
             error, message = getattr(_errors, fields["error"], PoolError), fields["message"]
         except (ValueError, TypeError, KeyError):
-            error, message = PoolError, f"the pool at {self.access.address} answered HTTP {status}"
+            # A manager that is stopping, or has too many connections, answers so.
+            error = (
+                ManagerLostError if status >= http.HTTPStatus.INTERNAL_SERVER_ERROR else PoolError
+            )
+            message = f"the pool at {self.access.address} answered HTTP {status}"
         is_ours = isinstance(error, type) and issubclass(error, IsofError)
         raise (error if is_ours else PoolError)(message)
 
