@@ -5,12 +5,15 @@ import os
 import select
 import subprocess
 import sys
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pytest
+from harness.pools import ServedPool
 
+import isof
 from isof._keys import create_key_file
 
 
@@ -44,6 +47,10 @@ class Cli:
     def finish(self, process):
         stdout, stderr = process.communicate(timeout=60)
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    def line(self, process):
+        assert select.select([process.stdout], [], [], 30)[0], "it printed nothing"
+        return process.stdout.readline()
 
     def run(self, *arguments, **options):
         return self.finish(self.start(*arguments, **options))
@@ -84,8 +91,7 @@ class Cli:
             memory,
             *arguments,
         )
-        assert select.select([process.stdout], [], [], 30)[0], "the node never became ready"
-        line = process.stdout.readline()
+        line = self.line(process)
         assert "listening on " in line, process.stderr.read()
         return ServedNode(process, line, line.split("listening on ")[1].strip(), Path(key_file))
 
@@ -95,6 +101,7 @@ def cli(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in [name for name in os.environ if name.startswith("ISOF_")]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "home-state"))
     runner = Cli()
     yield runner
     for process in runner.processes:
@@ -130,3 +137,34 @@ def numbers(cli):
     np.save("in.npy", array)
     Path("out.npy").write_bytes(b"an earlier result")
     return array
+
+
+@pytest.fixture
+def empty_pool(cli, request, tmp_path_factory, monkeypatch):
+    """A manager with no nodes. ISOF_POOL names the admin's file."""
+    options = getattr(request, "param", ())
+    with closing(ServedPool(tmp_path_factory.mktemp("pool"), *options)) as pool:
+        monkeypatch.setenv("ISOF_POOL", str(pool.admin_file))
+        yield pool
+
+
+@pytest.fixture(scope="session")
+def _team(tmp_path_factory):
+    with closing(ServedPool(tmp_path_factory.mktemp("team"))) as pool:
+        pool.add_node("small", "--memory", "1MiB")
+        pool.add_node("large", "--memory", "40MiB", "--label", "speed=high", "--plain")
+        pool.ada, pool.bob = pool.issue("ada"), pool.issue("bob")
+        yield pool
+
+
+@pytest.fixture
+def team(cli, _team, monkeypatch):
+    """A pool with the free nodes `small` and `large`. ISOF_POOL names the user ada's file."""
+    monkeypatch.setenv("ISOF_POOL", str(_team.ada))
+    yield _team
+    admin = _team.connect()
+    for lease in admin.leases():
+        with suppress(isof.LeaseEndedError):
+            admin.release(lease.id)
+    for name in ("small", "large"):
+        _team.await_slots(name, "free")

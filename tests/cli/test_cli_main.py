@@ -16,7 +16,7 @@ import isof
 from isof._keys import read_key_file
 
 JOB = ("run", "add_one", "source=in.npy", "result=out.npy")
-COMMANDS = ("run", "devices", "node", "bench", "doctor")
+COMMANDS = ("run", "devices", "node", "bench", "doctor", "box", "exec", "lease", "peek", "pool")
 
 
 def test_version(cli):
@@ -52,6 +52,17 @@ def test_help(cli, command):
         ("doctor --plain", "needs --node"),
         ("run add_one --protocol tcp", "--protocol"),
         ("bench --path pcie", "--path"),
+        ("node --key-file k --label a=b", "needs --join"),
+        ("box --nodes 33 --join f", "--nodes"),
+        ("box --nodes 1 --join f --label fast", "KEY=VALUE"),
+        ("lease --for soon", "--for"),
+        ("lease --for 31d", "30 days"),
+        ("exec --lease a --count 2 true", "--count"),
+        ("run add_one --lease a --node b", "--lease"),
+        ("bench --pool f --node b --key-file k", "--pool"),
+        ("peek 0 --size 4", "needs --memory"),
+        ("peek 010", "0x10"),
+        ("poke 0", "either"),
         ("devices --scan lo --node 127.0.0.1:1", "--scan"),
     ],
 )

@@ -12,7 +12,18 @@ QUICK_BENCH = ("bench", "--iterations", "50", "--seconds", "0.01")
 
 def test_devices_of_the_embedded_pool(cli):
     header, row = cli.succeed("devices").splitlines()
-    assert header.split() == ["NODE", "ADDRESS", "SLOT", "KIND", "MEMORY", "STATE"]
+    assert header.split() == [
+        "NODE",
+        "NAME",
+        "ADDRESS",
+        "SLOT",
+        "KIND",
+        "MEMORY",
+        "STATE",
+        "USER",
+        "SUBNET",
+        "LABELS",
+    ]
     assert {"software", "free"} <= set(row.split())
 
 

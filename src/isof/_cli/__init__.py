@@ -5,7 +5,8 @@ import signal
 import sys
 from types import FrameType
 
-from isof._cli.output import printable
+from isof._cli.output import print_error
+from isof._cli.signals import blocked
 from isof._errors import IsofError
 
 _INTERRUPTED = 128 + signal.SIGINT
@@ -20,19 +21,16 @@ def _terminate(number: int, _frame: FrameType | None) -> None:
 
 
 def _fail(message: str, status: int = 1) -> int:
-    print(f"isof: {printable(message)}", file=sys.stderr)
+    print_error(message)
     return status
 
 
 def _dispatch() -> int:
     # Extension modules turn an interruption of their import into an ImportError, or lose it.
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
-    try:
+    with blocked():
         import typer
 
         from isof._cli.app import app
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="isof", standalone_mode=False)

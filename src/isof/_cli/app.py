@@ -9,8 +9,11 @@ from isof._cli.box import box
 from isof._cli.devices import devices
 from isof._cli.dissector import dissector
 from isof._cli.doctor import doctor
+from isof._cli.exec_program import exec_program
+from isof._cli.leases import lease, leases, release
 from isof._cli.node import node
 from isof._cli.output import print_line
+from isof._cli.peek_poke import peek, poke
 from isof._cli.pool import pool
 from isof._cli.run import run
 
@@ -21,7 +24,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run, devices, node, box, bench, doctor, dissector):
+app.command()(run)
+# Options after the program's name are the program's.
+app.command("exec", context_settings={"allow_interspersed_args": False})(exec_program)
+for command in (devices, leases, lease, release, peek, poke, node, box, bench, doctor, dissector):
     app.command()(command)
 app.add_typer(pool, name="pool")
 

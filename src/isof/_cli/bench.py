@@ -10,9 +10,11 @@ from isof._cli.options import (
     DeviceChoice,
     JsonOption,
     KeyFileOption,
+    LeaseOption,
     NodeOption,
     PathOption,
     PlainOption,
+    PoolOption,
     ProtocolOption,
     describe_device,
     describe_path,
@@ -52,6 +54,8 @@ def bench(
     seconds: Annotated[
         float, typer.Option(metavar="S", min=0, help="Time for each bandwidth figure.")
     ] = 0.2,
+    pool: PoolOption = None,
+    lease: LeaseOption = None,
     node: NodeOption = None,
     key_file: KeyFileOption = None,
     plain: PlainOption = False,
@@ -65,7 +69,7 @@ def bench(
     """
     from isof._cli.measure import measure_bandwidth, measure_latencies
 
-    with DeviceChoice(node, key_file, plain, protocol, path).open() as device:
+    with DeviceChoice(node, key_file, plain, protocol, path, pool, lease).open() as device:
         sizes = sizes or [size for size in _DEFAULT_SIZES if size <= device.memory_bytes]
         if max(sizes) > device.memory_bytes:
             raise OutOfMemoryError(

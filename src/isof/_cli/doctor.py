@@ -8,15 +8,19 @@ from isof._cli.options import (
     DeviceChoice,
     JsonOption,
     KeyFileOption,
+    LeaseOption,
     NodeOption,
     PathOption,
     PlainOption,
+    PoolOption,
     ProtocolOption,
 )
 from isof._cli.output import print_json, print_line
 
 
 def doctor(
+    pool: PoolOption = None,
+    lease: LeaseOption = None,
     node: NodeOption = None,
     key_file: KeyFileOption = None,
     plain: PlainOption = False,
@@ -31,7 +35,7 @@ def doctor(
     from isof._cli.host_checks import check_host
     from isof._cli.path_checks import check_path
 
-    choice = DeviceChoice(node, key_file, plain, protocol, path)
+    choice = DeviceChoice(node, key_file, plain, protocol, path, pool, lease)
     findings = []
     # Printed as they come, so that a slow step shows where it is.
     for finding in chain(check_host(), check_path(choice)):

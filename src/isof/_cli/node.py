@@ -13,6 +13,7 @@ from isof._cli.options import (
     SlotMemoryOption,
     SlotsOption,
     parse_labels,
+    refuse_given,
 )
 from isof._cli.output import counted, print_line
 from isof._cli.servers import prepare_to_serve
@@ -57,9 +58,8 @@ def node(
     from isof._pool.joining import Joiner
 
     for_pool = {"--name": name, "--label": labels, "--box": box, "--advertise": advertise}
-    for option, value in for_pool.items():
-        if value and not join:
-            raise typer.BadParameter("it needs --join ACCESS_FILE", param_hint=option)
+    if not join:
+        refuse_given(for_pool, "it needs --join ACCESS_FILE")
     own_labels = parse_labels(labels)
     prepare_to_serve()
     manager = remote(join) if join else None

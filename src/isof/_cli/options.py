@@ -1,6 +1,6 @@
 """The options that several commands share, and the device that they choose."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,16 +9,28 @@ from typing import Annotated
 import typer
 
 import isof
+from isof._cli.pool_access import connect_to_leases, is_embedded
 from isof._device.dialing import ProtocolName
 from isof._device.direct import PathName
 from isof._sizes import parse_size
 
+PoolOption = Annotated[
+    Path | None,
+    typer.Option("--pool", metavar="ACCESS_FILE", help="The pool. Default: that of ISOF_POOL."),
+]
 NodeOption = Annotated[
     str | None,
     typer.Option(
         "--node",
-        metavar="ADDRESS",
-        help="Use this node instead of the pool: HOST:PORT, or INTERFACE/MAC for raw Ethernet.",
+        metavar="NODE",
+        help="A node of the pool, by name or id. With --key-file, any node: HOST:PORT, "
+        "or INTERFACE/MAC for raw Ethernet.",
+    ),
+]
+LeaseOption = Annotated[
+    str | None,
+    typer.Option(
+        "--lease", metavar="ID", help="Use a lease from `isof lease`. Its memory is overwritten."
     ),
 ]
 KeyFileOption = Annotated[
@@ -88,11 +100,11 @@ def parse_labels(texts: list[str] | None) -> dict[str, str]:
     return labels
 
 
-def check_node_options(node: str | None, key_file: Path | None, plain: bool) -> None:
-    """Refuse options that would otherwise be ignored while the work went to the pool."""
-    if node is None and (key_file is not None or plain):
-        option = "--plain" if plain else "--key-file"
-        raise typer.BadParameter("it needs --node ADDRESS", param_hint=option)
+def refuse_given(options: Mapping[str, object], reason: str) -> None:
+    """For options that would otherwise be ignored."""
+    for option, value in options.items():
+        if value is not None and value is not False:
+            raise typer.BadParameter(reason, param_hint=option)
 
 
 @dataclass(frozen=True)
@@ -102,24 +114,38 @@ class DeviceChoice:
     plain: bool
     protocol: ProtocolName | None
     path: PathName | None
+    pool: Path | None
+    lease: str | None
 
     def __post_init__(self) -> None:
-        check_node_options(self.node, self.key_file, self.plain)
+        if self.lease is not None:
+            refuse_given({"--node": self.node}, "it can't be combined with --lease")
+        if self.node is None:
+            refuse_given({"--key-file": self.key_file}, "it needs --node ADDRESS")
+            if is_embedded(self.pool):
+                refuse_given({"--plain": self.plain}, "it needs --node ADDRESS or a pool")
+        if self.key_file is not None:
+            refuse_given({"--pool": self.pool}, "it can't be combined with --key-file")
+
+    @property
+    def direct_address(self) -> str | None:
+        """That of a node which is to be reached with no pool."""
+        return self.node if self.key_file is not None or is_embedded(self.pool) else None
 
     @contextmanager
     def open(self) -> Iterator[isof.Device]:
-        """Lease a device from the pool, or open the one that `--node` names."""
-        if self.node is None:
-            with (
-                isof.connect() as pool,
-                pool.lease(path=self.path, protocol=self.protocol or "irdma") as device,
-            ):
-                yield device
+        """Take a device of the pool, or open the node that `--key-file` belongs to."""
+        if self.lease is not None:
+            with connect_to_leases(self.pool, plain=self.plain) as pool:
+                yield pool.attach(self.lease, path=self.path, protocol=self.protocol)
+        elif self.direct_address is None:
+            with isof.connect(self.pool, plain=self.plain) as pool:
+                yield pool.lease(node=self.node, path=self.path, protocol=self.protocol)
         elif self.key_file is None:
-            raise typer.BadParameter("it needs --key-file FILE", param_hint="--node")
+            raise typer.BadParameter("it needs --key-file FILE or a pool", param_hint="--node")
         else:
             with isof.open(
-                self.node,
+                self.direct_address,
                 key_file=self.key_file,
                 plain=self.plain,
                 protocol=self.protocol,

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 Advance = Callable[[int], None]
@@ -15,6 +15,14 @@ def printable(text: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def format_labels(labels: Mapping[str, str]) -> str | None:
+    return ",".join(f"{key}={value}" for key, value in sorted(labels.items())) or None
+
+
+def print_error(message: str) -> None:
+    print(f"isof: {printable(message)}", file=sys.stderr)
 
 
 def print_line(text: str = "") -> None:
@@ -36,7 +44,7 @@ def print_table(
     for column in columns:
         table.add_column(Text(column), justify="right" if numeric else "left")
     for row in rows:
-        table.add_row(*(Text(printable(str(cell))) for cell in row))
+        table.add_row(*(Text("-" if cell is None else printable(str(cell))) for cell in row))
     # Fitting a narrow terminal or a pipe would cut digits off.
     Console(width=1000).print(table)
 

@@ -15,6 +15,7 @@ _TRANSFER_BYTES = 1 << 20
 _TOLERABLE_RETRANSMITS = 0.01
 _MATCH_RELEASES = "install the same ISOF release on the node and on this host"
 _COPY_KEY = "give --key-file a copy, with mode 0600, of the file that the node was started with"
+_CHECK_POOL = "check the access file in --pool or ISOF_POOL, and what `isof devices` shows"
 _CHECK_NODE = "check the node's own output, then run `isof doctor` again"
 
 
@@ -40,15 +41,18 @@ def _step(check: str, next_step: str) -> Iterator[None]:
 
 def check_path(choice: DeviceChoice) -> Iterator[Finding]:
     try:
-        yield from _check_pool(choice) if choice.node is None else _check_node(choice.node, choice)
+        address = choice.direct_address
+        yield from _check_pool(choice) if address is None else _check_node(address, choice)
     except _FailedError as failure:
         yield failure.finding
 
 
 def _check_pool(choice: DeviceChoice) -> Iterator[Finding]:
     with ExitStack() as stack:
-        with _step("lease", "check ISOF_POOL, or unset it to use an embedded pool"):
+        try:
             device = stack.enter_context(choice.open())
+        except isof.IsofError as error:
+            raise _FailedError(Finding("lease", "fail", str(error), _CHECK_POOL)) from error
         yield from _check_discovery(device.address)
         yield from _check_device(device)
 

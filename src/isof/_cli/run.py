@@ -8,9 +8,11 @@ from isof._cli.options import (
     DeviceChoice,
     JsonOption,
     KeyFileOption,
+    LeaseOption,
     NodeOption,
     PathOption,
     PlainOption,
+    PoolOption,
     ProtocolOption,
     describe_device,
     describe_path,
@@ -25,6 +27,8 @@ def run(
     assignments: Annotated[
         list[str] | None, typer.Argument(metavar="NAME=VALUE...", help="The kernel's arguments.")
     ] = None,
+    pool: PoolOption = None,
+    lease: LeaseOption = None,
     node: NodeOption = None,
     key_file: KeyFileOption = None,
     plain: PlainOption = False,
@@ -41,13 +45,13 @@ def run(
     or .dat, or any file written as raw:FILE. A length that the inputs give may be left out. An
     output has the shape of its input, and replaces an existing file only once it is complete.
 
-    Without --path, a device of the pool takes the faster path, and --node the network.
+    Without --path, a device of the pool takes the faster path, and --key-file the network.
     """
     from isof._cli.execute import execute
     from isof._cli.plan import make_plan, split_assignments
 
     values = split_assignments(assignments or [])
-    with DeviceChoice(node, key_file, plain, protocol, path).open() as device:
+    with DeviceChoice(node, key_file, plain, protocol, path, pool, lease).open() as device:
         kernel = device.load(image)
         plan = make_plan(kernel.name, kernel.arguments, values)
         kernel_seconds = execute(device, kernel, plan)

@@ -1,0 +1,133 @@
+"""`isof exec`: run a program with leased devices."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+import isof
+from isof._cli.child import run_child
+from isof._cli.options import LabelsOption, PoolOption, refuse_given
+from isof._cli.output import print_error, progress
+from isof._cli.pool_access import connect_to_leases, is_embedded
+from isof._cli.requirements import (
+    CountOption,
+    KindOption,
+    LeastMemoryOption,
+    OnNodeOption,
+    SubnetOption,
+    TimeoutOption,
+    requirements,
+)
+from isof._cli.signals import blocked
+
+if TYPE_CHECKING:
+    from isof._pool.model import Ticket
+
+# As shells have them.
+_CANNOT_RUN = 126
+_NOT_FOUND = 127
+
+
+def exec_program(
+    command: Annotated[
+        list[str], typer.Argument(metavar="PROGRAM", help="The program and its arguments.")
+    ],
+    count: CountOption = 1,
+    node: OnNodeOption = None,
+    kind: KindOption = None,
+    labels: LabelsOption = None,
+    subnet: SubnetOption = None,
+    memory: LeastMemoryOption = None,
+    timeout: TimeoutOption = 60,
+    leases: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--lease", metavar="ID", help="Use a lease of yours, and keep it; repeat it for more."
+        ),
+    ] = None,
+    pool: PoolOption = None,
+) -> None:
+    """Run a program with leased devices.
+
+    The leases last as long as the program, which finds them with isof.connect() and gets only
+    their keys. Signals are passed on, and the exit status is the program's.
+    """
+    wanted = requirements(node, kind, labels, subnet, memory)
+    if leases:
+        choosing = {"--count": count > 1, "--node": node, "--kind": kind, "--label": labels}
+        refuse_given(
+            {**choosing, "--subnet": subnet, "--memory": memory},
+            "it can't be combined with --lease",
+        )
+    _check_runnable(command[0])
+    with ExitStack() as stack:
+        if leases:
+            source = stack.enter_context(connect_to_leases(pool))
+            tickets = [source._ready().ticket(lease) for lease in dict.fromkeys(leases)]
+        else:
+            source = stack.enter_context(_connect(pool, count, memory))
+            with progress("waiting for the pool"):
+                tickets = source._acquire(count, timeout, None, wanted)
+            stack.enter_context(_kept_alive(source, tickets))
+        environment = os.environ | {"ISOF_LEASES": stack.enter_context(_file_of(tickets))}
+        environment.pop("ISOF_POOL", None)
+        try:
+            status = run_child(command, environment)
+        except OSError as error:
+            _give_up(command[0], error.strerror or "it failed", _CANNOT_RUN)
+    # Not typer.Exit, whose status 130 would be reported as an interruption of this command.
+    raise SystemExit(status)
+
+
+def _connect(pool: Path | None, count: int, memory_bytes: int | None) -> isof.Pool:
+    if not is_embedded(pool):
+        return isof.connect(pool)
+    with blocked():
+        return isof.embedded(count, memory=memory_bytes)
+
+
+def _check_runnable(program: str) -> None:
+    """A misspelt name shouldn't wait in the queue first."""
+    if shutil.which(program):
+        return
+    if "/" in program and Path(program).exists():
+        _give_up(program, "it is not an executable file", _CANNOT_RUN)
+    _give_up(program, "there is no such program", _NOT_FOUND)
+
+
+def _give_up(program: str, reason: str, status: int) -> NoReturn:
+    print_error(f"can't run {program}: {reason}")
+    raise SystemExit(status)
+
+
+@contextmanager
+def _kept_alive(pool: isof.Pool, tickets: "Sequence[Ticket]") -> Iterator[None]:
+    """A node keeps a lease while any of its connections lives, whatever the program does."""
+    try:
+        with ExitStack() as visitors:
+            for ticket in tickets:
+                with blocked():
+                    visitors.enter_context(pool._open(ticket, "network", None, is_visitor=True))
+            yield
+    finally:
+        # This also shuts out any process that the program has left behind.
+        for ticket in tickets:
+            with suppress(isof.IsofError):
+                pool.release(ticket.lease)
+
+
+@contextmanager
+def _file_of(tickets: "Sequence[Ticket]") -> Iterator[str]:
+    """The path of a file that is on no disk, and goes with this process however that ends."""
+    with os.fdopen(os.memfd_create("isof-leases"), "w") as file:
+        os.fchmod(file.fileno(), 0o600)
+        json.dump([ticket.model_dump() for ticket in tickets], file)
+        file.flush()
+        # By process id, so that it also serves a grandchild that inherited no descriptors.
+        yield str(Path("/proc/self/fd").resolve() / str(file.fileno()))
