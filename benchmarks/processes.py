@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from .errors import BenchmarkError
 
@@ -41,7 +42,7 @@ def run(command: Command, *, directory: Path | None = None) -> str:
 
 
 class Child:
-    """A running process that is spoken to in lines. Its errors go to our standard error."""
+    """A running process that is spoken to in lines. Its errors go to its log, or to ours."""
 
     def __init__(self, process: subprocess.Popen[bytes], command: Command) -> None:
         assert process.stdin is not None and process.stdout is not None
@@ -81,9 +82,11 @@ class Child:
 
 
 @contextmanager
-def background(command: Command) -> Iterator[Child]:
+def background(command: Command, *, log: IO[bytes] | None = None) -> Iterator[Child]:
     """Keep a command running for the length of the block."""
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log
+    ) as process:
         try:
             yield Child(process, command)
         finally:

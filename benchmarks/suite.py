@@ -47,6 +47,8 @@ class Suite:
     full_rounds: int
     quick_rounds: int
     uses_libfabric: bool = False
+    uses_ucx: bool = True
+    needs_root: bool = True
 
     def main(self) -> None:
         arguments = self._parse_arguments()
@@ -90,12 +92,13 @@ class Suite:
         parser.add_argument(
             "--json", type=Path, metavar="FILE", help="also save every sample, and ISOF's counters"
         )
-        parser.add_argument(
-            "--ucx",
-            type=Path,
-            metavar="PREFIX",
-            help="where UCX is installed (default: search PATH)",
-        )
+        if self.uses_ucx:
+            parser.add_argument(
+                "--ucx",
+                type=Path,
+                metavar="PREFIX",
+                help="where UCX is installed (default: search PATH)",
+            )
         if self.uses_libfabric:
             parser.add_argument(
                 "--libfabric",
@@ -107,8 +110,8 @@ class Suite:
         return parser.parse_args()
 
     def _settings(self, arguments: argparse.Namespace) -> Settings:
-        ucx = Ucx.find(arguments.ucx)
-        if ucx is None:
+        ucx = Ucx.find(arguments.ucx) if self.uses_ucx else None
+        if self.uses_ucx and ucx is None:
             _log("ucx_perftest is not on PATH, so UCX is left out; name its prefix with --ucx")
         libfabric = Libfabric.find(arguments.libfabric) if self.uses_libfabric else None
         if self.uses_libfabric and libfabric is None:
@@ -118,7 +121,8 @@ class Suite:
 
     def _benchmark(self, arguments: argparse.Namespace) -> bool:
         """Measure and report the chosen rows. False if any could not be measured."""
-        require_root()
+        if self.needs_root:
+            require_root()
         settings = self._settings(arguments)
         where = machine.describe(settings)
 

@@ -47,5 +47,10 @@ def peak_bytes(pid: int) -> int:
     return _size_bytes(f"/proc/{pid}/status", "VmHWM")
 
 
+def proportional_bytes(pid: int) -> int:
+    """PSS: a page that several processes share is divided among them."""
+    return _size_bytes(f"/proc/{pid}/smaps_rollup", "Pss")
+
+
 def available_bytes() -> int:
     return _size_bytes("/proc/meminfo", "MemAvailable")
