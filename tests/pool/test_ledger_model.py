@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 import isof
 from isof._wire.codes import SlotState, Tenure
@@ -103,6 +103,15 @@ class LedgerAgainstNodes(RuleBasedStateMachine):
         for node in self.ledger.nodes:
             self.talk(node, 6)
         self.collect()
+
+    @initialize(counts=st.lists(st.integers(1, 2), min_size=1, max_size=4), is_served=st.booleans())
+    def begin_busy(self, counts, is_served):
+        """Hypothesis leaves rules out at random, and with no requests the others test little."""
+        for count in counts:
+            self.ask("ann", count, None, None)
+        self.placements_are_safe()
+        if is_served:
+            self.talk_to_all_and_collect()
 
     def _step(self, node):
         model, turn = self.pool.nodes[node], self.turns.get(node)
@@ -202,10 +211,24 @@ class LedgerAgainstNodes(RuleBasedStateMachine):
         assert len(owned) == len(set(owned))
         assert set(owned) == {s for slots in self.ledger.slots.values() for s in slots if s.lease}
 
+    @invariant()
+    def states_agree_with_what_was_heard(self):
+        for node, slots in self.ledger.slots.items():
+            if node not in self.heard:
+                assert "free" not in map(self.ledger.state, slots)
+                continue
+            boot, reports = self.heard[node]
+            for slot, report in zip(slots, reports, strict=True):
+                if slot.is_confirmed:
+                    assert (slot.lease.boot, slot.lease.epoch) == (boot, report.epoch)
+                elif not slot.lease and report.state == SlotState.SCRUBBING:
+                    assert self.ledger.state(slot) in ("scrubbing", "quarantined")
+
     def teardown(self):
         pool, ledger = self.pool, self.ledger
         for node, model in pool.nodes.items():
-            self.lose(node)
+            while node in self.turns:
+                self._step(node)
             self.drain(node, False)
             for slot in model.slots:
                 if slot.tenure == Tenure.DIRECT:
@@ -229,4 +252,4 @@ class LedgerAgainstNodes(RuleBasedStateMachine):
 
 
 TestLedgerAgainstNodes = LedgerAgainstNodes.TestCase
-TestLedgerAgainstNodes.settings = settings(max_examples=150, stateful_step_count=60)
+TestLedgerAgainstNodes.settings = settings(max_examples=500, stateful_step_count=60)

@@ -113,18 +113,6 @@ def test_nodes_that_cannot_exchange_data_are_never_leased_together(second, linke
         ModelPool([record(1), second], linked).ask(count=2)
 
 
-def test_nodes_too_many_hops_apart_are_never_leased_together():
-    ends = {"own_labels": {"end": "yes"}}
-    line = [record(1, **ends), *map(record, range(2, 20)), record(20, **ends)]
-    pool = ModelPool(line, links(*((n, n + 1) for n in range(1, 20))))
-    try:
-        request = pool.ask(count=2, labels={"end": "yes"})
-    except isof.PoolError:
-        return
-    pool.settle()
-    assert not request.slots
-
-
 def test_a_node_lost_during_a_grant_is_replaced_by_another():
     pool = ModelPool([record(1), record(2), record(3)])
     request = pool.ask(count=2)
@@ -133,3 +121,11 @@ def test_a_node_lost_during_a_grant_is_replaced_by_another():
     pool.ledger.remove_node(node_id(2), pool.now)
     pool.settle()
     assert numbers(pool.collect(request)) == [1, 3]
+
+
+def test_a_lease_ends_with_its_nodes_boot_even_if_the_epoch_is_the_same_again():
+    pool = ModelPool([record(1)])
+    pool.take()
+    pool.nodes[node_id(1)].boot += 1
+    pool.settle()
+    assert [reason for _, reason in pool.ledger.ended] == ["its node restarted"]
