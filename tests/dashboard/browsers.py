@@ -1,6 +1,7 @@
 """Headless Chromium that can reach nothing but loopback."""
 
 import shutil
+import subprocess
 from contextlib import contextmanager
 
 from harness import needs
@@ -20,9 +21,17 @@ _FLAGS = [
 ]
 
 
+def _find_program():
+    for program in filter(None, map(shutil.which, _PROGRAMS)):
+        # Ubuntu's may be a stub that only asks for the snap.
+        if subprocess.run([program, "--version"], capture_output=True).returncode == 0:
+            return program
+    return needs.lacking("needs Chromium or Chrome")
+
+
 @contextmanager
 def chromium():
-    program = next(filter(None, map(shutil.which, _PROGRAMS)), None) or needs.tool("chromium")
+    program = _find_program()
     expect.set_options(timeout=PATIENCE_S * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=_FLAGS)

@@ -28,6 +28,7 @@ def test_no_provider_is_loaded(tmp_path, monkeypatch):
     )
     variables = {
         "PYTHONPATH": str(tmp_path),
+        "OTEL_PROPAGATORS": "xray",  # Not installed, which would stop the import of FastAPI.
         "FASTAPI_OTEL_AUTO_CONFIGURE": "true",
         **{f"OTEL_PYTHON_{kind.upper()}_PROVIDER": "spy" for kind in kinds},
     }

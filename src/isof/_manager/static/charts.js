@@ -33,16 +33,16 @@ export function chart(history, counters = ["bytes_in", "bytes_out"]) {
 
 function tile(title, history, captions, format) {
   const counters = Object.keys(captions);
-  const figures = counters.map((counter) => [
-    html("strong", { "data-rate": counter }, format(latest(history)?.[counter])),
-    html("span", { class: `key ${counter}` }, captions[counter]),
-  ]);
+  const figures = counters.map((counter) => {
+    const rate = html("strong", { "data-rate": counter }, format(latest(history)?.[counter]));
+    return html("div", {}, rate, html("span", { class: `key ${counter}` }, captions[counter]));
+  });
   const scale = `last ${HISTORY_S} s, peak ${format(peak(history, counters))}`;
   return html(
     "div",
     { class: "card" },
     html("div", { class: "row" }, html("h2", {}, title), html("small", { class: "quiet" }, scale)),
-    html("p", { class: "figures" }, figures),
+    html("div", { class: "figures" }, figures),
     chart(history, counters),
   );
 }

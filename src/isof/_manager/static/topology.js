@@ -18,7 +18,8 @@ export function showTopology({ nodes, links }, traffic, matching) {
     show("topology", html("p", { class: "empty" }, hint));
     return;
   }
-  const pageWidth = byId("topology").clientWidth;
+  // In steps, so that dragging the window's edge doesn't lay a large pool out for every pixel.
+  const pageWidth = Math.floor(byId("topology").clientWidth / 32) * 32;
   const key = JSON.stringify([nodes.map((n) => [n.node, n.subnet, n.box]), links, pageWidth]);
   if (key !== cached.key) cached = { key, layout: layOut(nodes, links, pageWidth) };
   const { tile, panels, places, width, height } = cached.layout;
