@@ -66,6 +66,12 @@ def test_a_node_is_enrolled_rekeyed_and_removed(cli, empty_pool, served):
     assert empty_pool.call("GET", "overview")["nodes"] == []
 
 
+def test_a_name_that_the_locale_lacks_is_escaped(cli, empty_pool, monkeypatch):
+    empty_pool.issue("zoë")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert r"zo\xeb" in cli.succeed("pool", "members")
+
+
 def test_settings_and_draining(cli, empty_pool):
     empty_pool.add_node("one", "--label", "own=1")
     cli.succeed("pool", "set", "one", "--name=two", "--subnet=lab", "--label=a=b", "--", "true")

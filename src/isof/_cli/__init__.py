@@ -1,5 +1,6 @@
 """The `isof` command's entry point, where every failure becomes one line and a status."""
 
+import io
 import os
 import signal
 import sys
@@ -45,6 +46,8 @@ def _dispatch() -> int:
 
 def main() -> int:
     """Run the command that `sys.argv` names, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # The locale may lack a name's letters.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # Respect nohup.
             signal.signal(number, _terminate)

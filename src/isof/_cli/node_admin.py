@@ -138,7 +138,7 @@ def rotate_key(nodes: NodesArgument, pool: PoolOption = None) -> None:
 def remove(nodes: NodesArgument, pool: PoolOption = None) -> None:
     """Forget nodes and their keys.
 
-    Stop a node that runs with --join first, or it will join again.
+    A node that runs with --join comes back when it is restarted.
     """
 
     def forget(node: str) -> None:

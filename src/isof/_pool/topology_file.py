@@ -40,7 +40,7 @@ def _parse(content: bytes) -> dict[str, Any]:
 def _links_in(fields: dict[str, Any]) -> Links:
     version, links = fields.get("version"), fields.get("links")
     if type(version) is not int:
-        raise ArgumentError(f"it needs the line `version = {_VERSION}`")
+        raise ArgumentError(f"it needs the line `version = {_VERSION}`, with no quotes")
     if version != _VERSION:
         raise ArgumentError(f"it is of version {version}, and this ISOF reads version {_VERSION}")
     if unknown := fields.keys() - {"version", "links"}:
