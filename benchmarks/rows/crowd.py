@@ -22,7 +22,8 @@ from ..results import Figure, Result, percentile_99
 from ..rounds import Settings
 
 _CLIENTS = 100
-_LEASES_EACH = 10
+# Long enough for every waiting client to renew its request, as they all do at about one time.
+_ROUND_S = LONGEST_WAIT_S
 
 
 def all_asking(served: ServedPool, settings: Settings) -> list[Result]:
@@ -31,7 +32,7 @@ def all_asking(served: ServedPool, settings: Settings) -> list[Result]:
 
     def loop(client: Served) -> list[float]:
         together.wait()
-        return [_lease_ms(client, Wish()) for _ in range(_LEASES_EACH)]
+        return _lease_for_a_round(client)
 
     with _clients(served, _CLIENTS) as clients, ThreadPoolExecutor(_CLIENTS) as threads:
         rounds = [
@@ -51,7 +52,7 @@ def past_the_queue(served: ServedPool, settings: Settings) -> list[Result]:
         try:
             waits = [threads.submit(_lease_ms, other, Wish(labels=SCARCE)) for other in others]
             await_true(lambda: len(served.overview().queue) == _CLIENTS, f"{_CLIENTS} waiting")
-            rounds = [_lease_for_a_while(client) for _ in range(settings.rounds)]
+            rounds = [_lease_for_a_round(client) for _ in range(settings.rounds)]
             if (waiting := len(served.overview().queue)) != _CLIENTS:
                 raise BenchmarkError(f"{waiting} clients were waiting at the end, not {_CLIENTS}")
         finally:
@@ -62,9 +63,8 @@ def past_the_queue(served: ServedPool, settings: Settings) -> list[Result]:
     return [_result(f"{_CLIENTS} clients waiting in the queue", rounds)]
 
 
-def _lease_for_a_while(client: Served) -> list[float]:
-    # Long enough for every waiting client to renew its request, as they all do at about one time.
-    deadline = time.monotonic() + LONGEST_WAIT_S
+def _lease_for_a_round(client: Served) -> list[float]:
+    deadline = time.monotonic() + _ROUND_S
     times_ms = []
     while time.monotonic() < deadline:
         times_ms.append(_lease_ms(client, Wish()))
