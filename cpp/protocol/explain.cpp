@@ -39,7 +39,7 @@ Failure explain(const Operation& command) {
     case Syndrome::kOutsideSubnet:
       return {Error::kAccess,
               "it may not send to the other node of the copy, which is in another subnet or pool, "
-              "or has no link to it"};
+              "or has no route of up to 16 hops to it"};
     case Syndrome::kPeerRefused:
       return {Error::kLeaseEnded, "the other node refused the copy or gave it up"};
     case Syndrome::kPeerSilent:

@@ -104,6 +104,15 @@ def test_a_forgotten_device_returns_once_its_buffers_are_gone_too(pool):
     await_states(pool, "free", "free")
 
 
+def test_a_forgotten_kernel_returns_its_device_without_the_collector(pool):
+    gc.disable()
+    try:
+        pool.lease().load("add_one")
+        await_states(pool, "free", "free")
+    finally:
+        gc.enable()
+
+
 def test_closing_ends_leases_waiters_and_workers(pool):
     before = children(os.getpid())
     device = pool.lease()

@@ -43,6 +43,7 @@ class Register:
 class Signature:
     def __init__(self, manifest: Manifest, connection: Connection) -> None:
         self._manifest = manifest
+        self.load = object()  # The connection holds this, since holding us would keep it alive.
         self._connection = connection
         self.registers = {arg.name: Register(arg) for arg in manifest.arguments}
         self._buffers = [(a, np.dtype(a.dtype)) for a in manifest.arguments if a.kind == "buffer"]

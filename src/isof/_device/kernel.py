@@ -52,7 +52,8 @@ class Kernel:
 
     def __init__(self, connection: Connection, manifest: Manifest) -> None:
         self._connection = connection
-        self._signature = connection.loaded = Signature(manifest, connection)
+        self._signature = Signature(manifest, connection)
+        connection.loaded = self._signature.load
         self.name = manifest.name
         self.arguments = manifest.arguments
         self.registers = NamedRegisters(connection, self._signature)
@@ -97,7 +98,7 @@ class Kernel:
 
 
 def _check_loaded(connection: Connection, signature: Signature) -> None:
-    if connection.loaded is not signature:
+    if connection.loaded is not signature.load:
         raise ImageError(
             f"{connection.label}: a later load replaced this kernel; use the one that it returned"
         )

@@ -13,6 +13,7 @@ from .._errors import ArgumentError, AuthenticationError, CancelledError, Unreac
 from .._pool.desk import LONGEST_WAIT_S
 from .._pool.manager import Manager
 from .._pool.model import (
+    END_WAIT_S,
     DeviceInfo,
     Enrolment,
     LeaseInfo,
@@ -102,9 +103,9 @@ def for_users(manager: Manager, members: Members) -> APIRouter:
         return desk.ticket(member, lease)
 
     @router.delete("/leases/{lease}", status_code=204)
-    def release(member: User, lease: str) -> None:
+    async def release(member: User, lease: str) -> None:
         """An admin may end anyone's."""
-        desk.release(member, lease)
+        await asyncio.wait([asyncio.wrap_future(desk.release(member, lease))], timeout=END_WAIT_S)
 
     return router
 

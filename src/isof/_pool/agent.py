@@ -12,7 +12,7 @@ from .link import Link, Reading
 
 Connect = Callable[[str, str, str], Link]  # From a node's id, address and key.
 
-_POLL_S = 1.0
+POLL_S = 1.0
 _FIRST_SCRUB_POLL_S = 0.001
 
 
@@ -33,8 +33,8 @@ class Principal(Protocol):
     def work_for(self, node: str) -> Work: ...
     def table_is_set(self, node: str) -> None: ...
     def await_tables(self) -> None: ...
-    def observe(self, node: str, link: Link, reading: Reading, round_trip_s: float) -> bool:
-        """Whether a slot is being scrubbed."""
+    def observe(self, node: str, link: Link, reading: Reading, round_trip_s: float) -> float | None:
+        """How long the node can be left alone; None while a slot is being scrubbed."""
 
     def lose(self, node: str, problem: str) -> None: ...
 
@@ -71,7 +71,7 @@ class Agent:
             except (IsofError, OSError) as error:
                 self._report(error)
             if not self._is_stopping:
-                self._stirred.wait(0.05 if was_reached else _POLL_S)
+                self._stirred.wait(0.05 if was_reached else POLL_S)
 
     def _report(self, error: Exception) -> None:
         if not self._is_stopping:
@@ -94,7 +94,7 @@ class Agent:
         raise problems[0] if problems else UnreachableError("its address is not known yet")
 
     def _serve(self, link: Link) -> None:
-        pause_s = _POLL_S
+        scrub_poll_s = _FIRST_SCRUB_POLL_S
         while not self._is_stopping:
             self._stirred.clear()
             work = self._principal.work_for(self._node)
@@ -108,14 +108,10 @@ class Agent:
             asked_at = time.monotonic()
             reading = link.read()
             round_trip_s = time.monotonic() - asked_at
-            is_scrubbing = self._principal.observe(self._node, link, reading, round_trip_s)
+            rest_s = self._principal.observe(self._node, link, reading, round_trip_s)
             if work.next_key:
                 link.propose_key(work.next_key)
-                pause_s = 0.05  # The node ends this connection once it has stored the key.
-            elif not is_scrubbing:
-                pause_s = _POLL_S
-            elif self._stirred.is_set() or work.orders or pause_s == _POLL_S:
-                pause_s = _FIRST_SCRUB_POLL_S
-            else:
-                pause_s = min(1.5 * pause_s, _POLL_S / 2)
-            self._stirred.wait(pause_s)
+                rest_s = 0.05  # The node ends this connection once it has stored the key.
+            is_new_scrub = rest_s or work.orders
+            scrub_poll_s = _FIRST_SCRUB_POLL_S if is_new_scrub else min(1.5 * scrub_poll_s, POLL_S)
+            self._stirred.wait(rest_s or scrub_poll_s)

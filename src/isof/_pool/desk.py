@@ -9,7 +9,6 @@ from .._errors import BusyError, LeaseEndedError, PoolError
 from .._wire.codes import Purpose
 from .._wire.frames import KEY_CONTEXT
 from .core import Core, log
-from .fleet import Fleet
 from .ledger import Request
 from .model import LeaseRequest, Member, Ticket
 from .roster import Lease
@@ -18,7 +17,6 @@ from .roster import Lease
 LONGEST_WAIT_S = 5.0
 _ABANDONED_AFTER_S = LONGEST_WAIT_S + 3
 MAX_WAITING_PER_USER = 256
-_END_WAIT_S = 1.0
 
 
 @dataclass
@@ -29,10 +27,10 @@ class _Waiter:
 
 
 class Desk:
-    def __init__(self, core: Core, fleet: Fleet) -> None:
+    def __init__(self, core: Core) -> None:
         self._core = core
         self._ledger = core.ledger
-        self._fleet = fleet
+        self._endings: list[tuple[Lease, Future[None]]] = []
         self._waiters: dict[tuple[str, str], _Waiter] = {}
         self.outcomes: Counter[str] = Counter()
         core.after_change.append(self._announce)
@@ -70,21 +68,17 @@ class Desk:
         with self._core.changing():
             return self._ticket(self._own(member.name, lease_id))
 
-    def release(self, member: Member, lease_id: str) -> None:
-        """Returns once the node has ended the lease, unless it is slow to answer."""
+    def release(self, member: Member, lease_id: str) -> Future[None]:
+        """The future is done once the node has ended the lease, or is lost."""
         with self._core.changing() as now:
             lease = self._own(None if member.role == "admin" else member.name, lease_id)
-            slot = self._ledger.leased[lease_id]
+            ended: Future[None] = Future()
+            ended.set_running_or_notify_cancel()  # Whoever stops waiting can't cancel it now.
+            self._endings.append((lease, ended))
             reason = "released" if lease.user == member.name else f"revoked by {member.name}"
             self._ledger.release(lease_id, reason, now)
             self._core.save_leases()
-
-        def has_ended() -> bool:
-            report = slot.report
-            return not report or not report.tenure or report.epoch != lease.epoch
-
-        with self._fleet.progressed:
-            self._fleet.progressed.wait_for(has_ended, _END_WAIT_S)
+            return ended
 
     def evict(self, user: str, now: float) -> None:
         for waiter in [each for each in self._waiters.values() if each.request.user == user]:
@@ -145,6 +139,14 @@ class Desk:
             if waiter := self._waiters.get((request.user, request.id)):
                 _wake(waiter)
         self._ledger.ready.clear()
+        for ending in [each for each in self._endings if self._has_ended(each[0])]:
+            self._endings.remove(ending)
+            ending[1].set_result(None)
+
+    def _has_ended(self, lease: Lease) -> bool:
+        slots = self._ledger.slots.get(lease.node, ())
+        report = slots[lease.slot].report if lease.slot < len(slots) else None
+        return not report or not report.tenure or report.epoch != lease.epoch
 
     def _leases_of(self, user: str, request_id: str | None = None) -> list[Lease]:
         leases = (slot.lease for slot in self._ledger.leased.values() if slot.lease)

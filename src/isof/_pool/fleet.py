@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass, replace
 
 from .._errors import PoolError
-from .agent import Agent, Connect, Work
+from .agent import POLL_S, Agent, Connect, Work
 from .core import Core, log
 from .link import Link, Reading
 from .roster import NodeRecord
@@ -16,6 +16,7 @@ from .routing import Map
 
 # A node that doesn't take its table in this time is about to be found offline.
 _TABLE_WAIT_S = 0.5
+_IDLE_POLLS_PER_S = 250  # For all the nodes that have no lease together.
 _POWER_COMMAND_S = 60
 _POWER_INTERVAL_S = 120
 
@@ -39,7 +40,7 @@ class Fleet:
         self._connect = connect
         self._sets_routes = sets_routes
         self.health: dict[str, Health] = {}
-        self.progressed = threading.Condition(core.lock)  # After each turn of any node.
+        self.progressed = threading.Condition(core.lock)  # A node came, went or took its table.
         self._layout: Map | None = None
         self._awaited_tables: set[str] = set()
         self._quarantined: set[str] = set()
@@ -111,6 +112,7 @@ class Fleet:
             health.problem = health.rumoured_address = health.table_from = None
             self._set_online(node, True)
             self._ledger.observe(node, link.boot, reading.reports, now)
+            self.progressed.notify_all()
             log("node online", node=node, address=address)
 
     def work_for(self, node: str) -> Work:
@@ -133,14 +135,18 @@ class Fleet:
         with self.progressed:
             self.progressed.wait_for(lambda: not self._awaited_tables, _TABLE_WAIT_S)
 
-    def observe(self, node: str, link: Link, reading: Reading, round_trip_s: float) -> bool:
+    def observe(self, node: str, link: Link, reading: Reading, round_trip_s: float) -> float | None:
         with self._core.changing() as now:
             self._record(node)
             health = self.health[node]
             health.reading, health.seen_at, health.round_trip_s = reading, now, round_trip_s
             self._ledger.observe(node, link.boot, reading.reports, now)
-            self.progressed.notify_all()
-            return any(self._ledger.state(slot) == "scrubbing" for slot in self._ledger.slots[node])
+            states = {self._ledger.state(slot) for slot in self._ledger.slots[node]}
+            if "scrubbing" in states:
+                return None
+            return (
+                POLL_S if "leased" in states else max(POLL_S, len(self.health) / _IDLE_POLLS_PER_S)
+            )
 
     def lose(self, node: str, problem: str) -> None:
         with self._core.lock:

@@ -6,9 +6,9 @@ so a manager that restarts needs only its leases to carry on.
 
 import bisect
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from .._errors import PoolError
@@ -16,6 +16,7 @@ from .._sizes import format_size
 from .._wire.codes import SlotState as Reported
 from .._wire.codes import Tenure
 from .._wire.registers import AdminRegister
+from .free_slots import FreeSlots
 from .model import SlotState, Wish
 from .placement import by_group, closest
 from .roster import Lease, NodeRecord
@@ -61,6 +62,7 @@ class Request:
     asked_at: float
     deadline: float
     turn: float = 0
+    fits_nothing_free: bool = False  # Then only slots that come free need a look.
     slots: list[Slot] = field(default_factory=list)
 
     @property
@@ -83,7 +85,7 @@ class Ledger:
         self.leased: dict[str, Slot] = {}  # By the ids of the leases that have been handed out.
         self.queue: list[Request] = []
         self._boots: dict[str, int] = {}
-        self._free: set[Slot] = set()
+        self._free: FreeSlots[Slot] = FreeSlots()
         self._dirty: set[Slot] = set()
         self._preparing: dict[Slot, Request] = {}
         self._turn = 0.0
@@ -113,6 +115,7 @@ class Ledger:
         while len(slots) > record.slots:
             self._discard(slots.pop(), "its slot no longer exists", now)
         for slot in slots:
+            self._free.discard(slot)
             self._refile(slot)
         self._may_place = True
 
@@ -207,14 +210,20 @@ class Ledger:
         if not self._may_place:
             return
         self._may_place = False
+        new = self._free.take_new()
         kept: set[Slot] = set()
         for request in self.queue:
-            if len(kept) == len(self._free):
-                return
-            if request.slots:
-                continue
             wish = request.wish
-            fitting = [s for s in self._free if s not in kept and self.nodes[s.node].fits(wish)]
+            if request.fits_nothing_free and not any(self._those_that_fit(wish, new)):
+                continue
+            request.fits_nothing_free = False
+            if request.slots or len(kept) == len(self._free):
+                continue
+            # One device needs only the first that isn't kept. Several need the choice of all.
+            enough = len(kept) + 1 if wish.count == 1 else None
+            fitting = list(islice(self._those_that_fit(wish, self._free), enough))
+            request.fits_nothing_free = not fitting
+            fitting = [slot for slot in fitting if slot not in kept]
             if chosen := self._choose(wish.count, fitting):
                 self._prepare(request, chosen, now)
             elif fitting:
@@ -222,16 +231,13 @@ class Ledger:
                 groups = self._gatherings(wish, self._is_in_service)
                 kept.update(set(fitting).intersection(chain(*groups)))
 
-    def _choose(self, count: int, fitting: list[Slot]) -> list[Slot]:
-        def preference(slot: Slot) -> tuple[int, int, int]:
-            record = self.nodes[slot.node]
-            return record.memory_bytes, record.virtual_id, slot.index
+    def _those_that_fit(self, wish: Wish, slots: Iterable[Slot]) -> Iterator[Slot]:
+        return (slot for slot in slots if self.nodes[slot.node].fits(wish))
 
+    def _choose(self, count: int, fitting: list[Slot]) -> list[Slot]:
         if len(fitting) < count:
             return []
-        if count == 1:
-            return [min(fitting, key=preference)]
-        return closest(count, sorted(fitting, key=preference), self._layout())
+        return fitting[:1] if count == 1 else closest(count, fitting, self._layout())
 
     def _is_in_service(self, slot: Slot) -> bool:
         return (
@@ -274,7 +280,7 @@ class Ledger:
                 ends_at=now + request.wish.hold_s if request.wish.hold_s else None,
             )
             self._preparing[slot] = request
-            self._free.remove(slot)
+            self._free.discard(slot)
             self.stirred.add(slot.node)
 
     def _orders(self, slot: Slot, now: float) -> Iterator[Order]:
@@ -346,5 +352,7 @@ class Ledger:
         if self.state(slot) != "free":
             self._free.discard(slot)
         elif slot not in self._free:
-            self._free.add(slot)
+            # The smallest memory that will do, so that large ones stay for those who need them.
+            record = self.nodes[slot.node]
+            self._free.add(slot, (record.memory_bytes, record.virtual_id, slot.index))
             self._may_place = True

@@ -35,7 +35,7 @@ class Manager:
         """
         self.core = Core(store, term_s, scrub_s)
         self._fleet = Fleet(self.core, connect, sets_routes=sets_routes)
-        self.desk = Desk(self.core, self._fleet)
+        self.desk = Desk(self.core)
         self.registry = Registry(self.core, self._fleet)
         self.views = Views(self.core, self._fleet, self.registry)
         with self.core.changing():

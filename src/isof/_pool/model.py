@@ -11,6 +11,7 @@ from .._wire.codes import Limit
 MAX_NODES = int(Limit.MAX_ROUTES)
 MAX_DEVICES_PER_REQUEST = 256
 MAX_HOLD_S = 30 * 86_400
+END_WAIT_S = 1.0  # How long a release waits for a node that is slow to answer.
 DEFAULT_SUBNET = "default"
 
 Role = Literal["admin", "user", "node"]

@@ -10,7 +10,7 @@ from typing import Self, TypedDict, Unpack
 
 import numpy as np
 
-from .._device.connection import checked_timeout
+from .._device.connection import Connection, checked_timeout
 from .._device.device import Device
 from .._device.dialing import Identity, ProtocolName
 from .._device.direct import PathName, open_slot
@@ -51,7 +51,7 @@ class Pool:
     def __init__(self, source: Source, *, plain: bool = False) -> None:
         self._source = source
         self._plain = plain
-        self._open_devices: weakref.WeakSet[Device] = weakref.WeakSet()
+        self._connections: weakref.WeakSet[Connection] = weakref.WeakSet()
         # Closed devices' leases. The garbage collector adds to it, and mustn't wait for a lock.
         self._done: deque[str] = deque()
         self._owner_pid = os.getpid()
@@ -134,8 +134,8 @@ class Pool:
 
     def close(self) -> None:
         """Close every device. Held leases go on, unless the pool is embedded."""
-        for device in list(self._open_devices):
-            device.close()
+        for connection in list(self._connections):
+            connection.close()
         self._give_back()
         self._is_closed = True
         self._source.close()
@@ -196,7 +196,7 @@ class Pool:
         )
         device.lease = ticket.lease
         device._after_close = self._give_back
-        self._open_devices.add(device)
+        self._connections.add(device._connection)
         return device
 
     def _note_closed(self, lease: str | None) -> None:

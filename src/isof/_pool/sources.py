@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from .._errors import BusyError, IsofError, LeaseEndedError, PoolError
 from .._secret_files import read_secret
-from .model import DeviceInfo, LeaseInfo, LeaseRequest, Member, Ticket, Wish
+from .model import END_WAIT_S, DeviceInfo, LeaseInfo, LeaseRequest, Member, Ticket, Wish
 
 if TYPE_CHECKING:
     from .manager import Manager
@@ -61,7 +61,7 @@ class Embedded:
         return self._desk.ticket(self._MEMBER, lease)
 
     def release(self, lease: str) -> None:
-        self._desk.release(self._MEMBER, lease)
+        concurrent.futures.wait([self._desk.release(self._MEMBER, lease)], END_WAIT_S)
 
 
 class Served:
