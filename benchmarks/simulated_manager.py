@@ -45,7 +45,7 @@ class SimulatedLink:
         self._exchange()
 
     def propose_key(self, key: str) -> None:
-        raise NotImplementedError("no benchmark rotates a key")
+        self._exchange()  # Like a board whose key is in its bitstream, it keeps the old one.
 
     def close(self) -> None:
         pass

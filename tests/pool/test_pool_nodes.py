@@ -39,6 +39,22 @@ def test_a_drained_node_finishes_its_lease_and_gets_no_other(served, ann, bob):
         check_add_one(waiter.result())
 
 
+def test_a_removed_node_stays_out_when_it_repeats_its_join(served):
+    node = served.add_inner_node("a")
+    served.call("DELETE", "nodes", node="a")
+    repeat = Enrolment(
+        node=node.node, key=node.key.secret.hex(), address=node.address, is_repeat=True
+    )
+    with pytest.raises(isof.PoolError, match="was removed"):
+        served.call("POST", "join", repeat)
+    assert not served.call("GET", "overview")["nodes"]
+
+
+def test_a_hold_too_short_to_begin_is_refused(ann):
+    with pytest.raises(isof.ArgumentError, match="hold_s"):
+        ann.hold(0.001)
+
+
 @pytest.mark.slow
 def test_a_dead_node_is_never_granted_even_before_it_is_missed(served, ann):
     # The smaller node is the one that placement prefers.

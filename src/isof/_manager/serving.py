@@ -1,5 +1,6 @@
 """Runs a manager on its state folder and its address."""
 
+import gc
 import ipaddress
 import resource
 import socket
@@ -35,6 +36,9 @@ class Service:
 
     def run(self) -> None:
         """Until SIGINT or SIGTERM, which it then raises again. Calls made before it wait."""
+        # Under load, the collector's defaults spend an eighth of the time on long-lived objects.
+        gc.freeze()
+        gc.set_threshold(20_000)
         self._server.run([self._socket])
 
 

@@ -13,7 +13,7 @@ from .link import Link, Reading
 Connect = Callable[[str, str, str], Link]  # From a node's id, address and key.
 
 POLL_S = 1.0
-_FIRST_SCRUB_POLL_S = 0.001
+_FIRST_SCRUB_POLL_S = 0.002
 
 
 @dataclass
@@ -113,5 +113,5 @@ class Agent:
                 link.propose_key(work.next_key)
                 rest_s = 0.05  # The node ends this connection once it has stored the key.
             is_new_scrub = rest_s or work.orders
-            scrub_poll_s = _FIRST_SCRUB_POLL_S if is_new_scrub else min(1.5 * scrub_poll_s, POLL_S)
+            scrub_poll_s = _FIRST_SCRUB_POLL_S if is_new_scrub else min(2 * scrub_poll_s, POLL_S)
             self._stirred.wait(rest_s or scrub_poll_s)
