@@ -53,7 +53,9 @@ def serve(
     try:
         from isof._manager.serving import service
     except ModuleNotFoundError as error:
-        raise PoolError(f"a manager needs {error.name}; run: pip install 'isof[manager]'") from None
+        raise PoolError(
+            f"a manager needs {error.name}; in ISOF's checkout, run: pip install '.[manager]'"
+        ) from None
 
     prepare_to_serve()
     with (
