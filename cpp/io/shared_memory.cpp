@@ -1,6 +1,7 @@
 #include "io/shared_memory.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -54,6 +55,10 @@ void SharedMemory::map(int fd, size_t bytes) {
 }
 
 SharedMemory::~SharedMemory() { munmap(bytes_.data(), bytes_.size()); }
+
+bool SharedMemory::is_lent() const {
+  return flock(fd(), LOCK_EX | LOCK_NB) != 0 || flock(fd(), LOCK_UN) != 0;
+}
 
 void SharedMemory::discard() { madvise(bytes_.data(), size(), MADV_REMOVE); }
 

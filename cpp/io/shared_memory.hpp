@@ -26,6 +26,9 @@ class SharedMemory {
   // Linux doesn't give to shared memory by default, and which halve the cost of the first touch.
   uint8_t* locate(const Range& range, bool is_bulk);
 
+  // Whether a description of it with a shared lock is still open or mapped, in any process.
+  bool is_lent() const;
+
   // Frees the pages, in every mapping.
   void discard();
 

@@ -32,6 +32,7 @@ class NativeSlot final : public Slot {
   Syndrome read_register(uint32_t offset, uint32_t& value) override;
   Syndrome write_register(uint32_t offset, uint32_t value) override;
   bool run_in_progress() const override { return runs_started_ != signals_.runs_ended; }
+  bool is_mapped_by_host() const override { return memory_->is_lent(); }
   Signals signals() const override { return signals_; }
 
   // Below zero without a worker.

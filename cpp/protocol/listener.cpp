@@ -212,7 +212,9 @@ Refusal Listener::admit_tenant(const Connect& connect, Time now, Outbox& out,
            !connect.visitor;
   });
   Responder* const earlier = rival == connections_.end() ? nullptr : rival->second.responder.get();
-  if (earlier && now - earlier->heard_at() < kSilenceBeforeTakeover) return Refusal::kInUse;
+  if (earlier && (now - earlier->heard_at() < kSilenceBeforeTakeover ||
+                  slots_[connect.slot].shell.is_mapped_by_host()))
+    return Refusal::kInUse;
   connection.view = slots_[connect.slot].admit(connect.visitor);
   if (earlier) earlier->end(Syndrome::kReplaced, out);
   return Refusal::kNone;

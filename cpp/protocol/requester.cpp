@@ -204,7 +204,12 @@ void Requester::answer_challenge(Time now, Outbox& out) {
 }
 
 void Requester::keep_alive(Time now, Outbox& out) {
-  if (const std::optional<Failure> verdict = liveness_.verdict(now)) return fail(*verdict);
+  if (const std::optional<Failure> verdict = liveness_.verdict(now)) {
+    fail(*verdict);
+    // A visitor may be all that keeps its lease, and may connect again before that expires.
+    if (session().connect.visitor) close_at_ = kNever;
+    return;
+  }
   for (const Flight* flight : {&writes_.flight(), &reads_.flight(), &commands_.flight()}) {
     if (flight->is_stalled(now, 2 * kPeerTimeout)) {
       return fail({Error::kUnreachable,

@@ -33,6 +33,7 @@ class Shell final : public Slot {
   bool run_in_progress() const override { return slot_.run_in_progress(); }
   Signals signals() const override { return slot_.signals(); }
 
+  bool is_mapped_by_host() const override { return slot_.is_mapped_by_host(); }
   Traffic* traffic() override { return &traffic_; }
   const Traffic& traffic_so_far() const { return traffic_; }
 

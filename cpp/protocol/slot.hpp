@@ -37,6 +37,9 @@ class Slot {
   virtual bool outlasts_silence() const { return false; }
   virtual Traffic* traffic() { return nullptr; }
 
+  // Whether a host on this machine has the memory mapped, which can't be taken back.
+  virtual bool is_mapped_by_host() const { return false; }
+
   // Null if the range doesn't allow the access. `is_bulk` says that much more will follow.
   virtual uint8_t* locate(Region region, Access access, const Range& range, bool is_bulk) = 0;
 

@@ -159,7 +159,7 @@ TEST(relays_carry_only_sealed_frames_and_only_between_neighbours) {
   cluster.network.filter = [&](Packet& packet) {
     if (packet.from > 100 || packet.to > 100) return true;
     CHECK(packet.from == packet.to + 1 || packet.to == packet.from + 1);
-    CHECK(std::ranges::search_n(packet.bytes, 16, 7).empty());
+    CHECK(std::search_n(packet.bytes.begin(), packet.bytes.end(), 16, 7) == packet.bytes.end());
     if (packet.from == 2 && packet.to == 3) relayed_bytes += packet.bytes.size();
     return true;
   };

@@ -1,13 +1,14 @@
 """Cancels, Ctrl-C and callbacks at awkward moments."""
 
 import random
+import sys
 import threading
 
 import numpy as np
 import pytest
 from harness.programs import Program
 from harness.proxy import everything
-from harness.waiting import PATIENCE_S
+from harness.waiting import PATIENCE_S, eventually
 
 import isof
 
@@ -66,6 +67,15 @@ def test_a_callback_may_wait_for_a_copy(device):
     future.add_done_callback(lambda _: (here.copy_to(there), copied.set()))
     assert copied.wait(PATIENCE_S)
     assert there.read().all()
+
+
+def test_many_waiting_callbacks_all_run_even_after_one_that_exits(device):
+    here, there = device.allocate(4, np.uint8), device.allocate(4, np.uint8)
+    copies = []
+    device.allocate(1 << 24, np.uint8).read_async().add_done_callback(lambda _: sys.exit())
+    for _ in range(400):
+        here.write_async(bytes(4)).add_done_callback(lambda _: copies.append(here.copy_to(there)))
+    eventually(lambda: len(copies) == 400)
 
 
 def test_a_short_run_vouches_only_for_what_it_wrote(target):

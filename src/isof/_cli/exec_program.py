@@ -12,6 +12,7 @@ import typer
 
 import isof
 from isof._cli.child import run_child
+from isof._cli.keeper import kept
 from isof._cli.options import LabelsOption, PoolOption, refuse_given
 from isof._cli.output import print_error, progress
 from isof._cli.pool_access import connect_to_leases, is_embedded
@@ -108,12 +109,10 @@ def _give_up(program: str, reason: str, status: int) -> NoReturn:
 
 @contextmanager
 def _kept_alive(pool: isof.Pool, tickets: "Sequence[Ticket]") -> Iterator[None]:
-    """A node keeps a lease while any of its connections lives, whatever the program does."""
     try:
         with ExitStack() as visitors:
             for ticket in tickets:
-                with blocked():
-                    visitors.enter_context(pool._open(ticket, "network", None, is_visitor=True))
+                visitors.enter_context(kept(pool, ticket))
             yield
     finally:
         # This also shuts out any process that the program has left behind.

@@ -23,10 +23,10 @@ def visit(pool: Path | None, lease: str | None) -> Iterator[isof.Device]:
 
 
 def _own_leases(pool: Path | None, source: isof.Pool) -> list[str]:
-    from isof._pool.sources import Given
+    from isof._pool.given import Given
 
     if is_under_exec(pool):
-        return list(Given.read(os.environ["ISOF_LEASES"])._tickets)
+        return list(Given(os.environ["ISOF_LEASES"]).tickets)
     with manager_of(pool) as manager:
         user = manager.call("GET", "whoami")["name"]
     return [each.id for each in source.leases() if each.user == user]

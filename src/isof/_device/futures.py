@@ -1,15 +1,13 @@
 """Futures for operations that libisof completes in the background."""
 
 import concurrent.futures
-import math
+import logging
 import os
 import threading
-import time
-from collections import deque
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from .. import _core
 from .._errors import ArgumentError, DeadlineError, from_code
@@ -17,7 +15,6 @@ from .._errors import ArgumentError, DeadlineError, from_code
 T = TypeVar("T")
 
 _LINGER_S = 1.0
-_PUMP_S = 0.001
 
 _this_thread = threading.local()
 
@@ -42,7 +39,7 @@ class Future(concurrent.futures.Future[T]):
     def exception(self, timeout: float | None = None) -> BaseException | None:
         self._check_process()
         try:
-            error = super().exception(self._pump_while_waiting(timeout))
+            error = super().exception(timeout)
         except TimeoutError:
             raise DeadlineError(
                 f"the wait timed out after {timeout:g} s; the work goes on"
@@ -51,14 +48,19 @@ class Future(concurrent.futures.Future[T]):
             self._acknowledge()
         return error
 
-    def _pump_while_waiting(self, timeout: float | None) -> float | None:
-        """A callback runs on the thread that resolves futures. Returns the time left to wait."""
-        if not (dispatcher := getattr(_this_thread, "dispatcher", None)):
-            return timeout
-        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        while not self.done() and time.monotonic() < deadline:
-            dispatcher.pump(_PUMP_S)
-        return 0
+    def add_done_callback(self, fn: Callable[[Self], object]) -> None:
+        """Callbacks run on a thread of their own, so they may wait for the device."""
+
+        def call_aside(_: object) -> None:
+            if not (callbacks := getattr(_this_thread, "callbacks", None)):
+                fn(self)
+                return
+            try:
+                callbacks.submit(_call_back, fn, self)
+            except RuntimeError:  # Python is exiting, and starts no more threads.
+                _call_back(fn, self)
+
+        super().add_done_callback(call_aside)
 
     def _check_process(self) -> None:
         if os.getpid() != self._owner_pid and not self.done():
@@ -77,6 +79,13 @@ class Future(concurrent.futures.Future[T]):
         return asyncio.wrap_future(self).__await__()
 
 
+def _call_back(callback: Callable[[T], object], future: T) -> None:
+    try:
+        callback(future)
+    except BaseException:
+        logging.getLogger("isof").exception("a future's callback failed")
+
+
 @dataclass
 class _Pending:
     # Called under the dispatcher's lock. What it returns is called after the lock is released.
@@ -91,7 +100,6 @@ class Dispatcher:
         self._client = client
         self._lock = threading.Lock()
         self._pending: dict[int, _Pending] = {}
-        self._collected: deque[_core.Completion] = deque()
         self._thread: threading.Thread | None = None
         self._is_closed = False
 
@@ -151,23 +159,17 @@ class Dispatcher:
             del self._pending[operation]
             return True
 
-    def pump(self, timeout: float) -> bool:
-        """Resolves what completes within the timeout, and says whether anything did."""
-        if not self._collected:
-            self._collected.extend(self._client.collect(timeout))
-        had_any = bool(self._collected)
-        while self._collected:
-            self._resolve(self._collected.popleft())
-        return had_any
-
     def _run(self) -> None:
-        _this_thread.dispatcher = self
+        _this_thread.callbacks = concurrent.futures.ThreadPoolExecutor(1, "isof-callbacks")
         while True:
-            had_any = self.pump(_LINGER_S)
+            completions = self._client.collect(_LINGER_S)
+            for completion in completions:
+                self._resolve(completion)
             with self._lock:
-                if not self._pending and (self._is_closed or not had_any):
+                if not self._pending and (self._is_closed or not completions):
                     self._thread = None
-                    return
+                    break
+        _this_thread.callbacks.shutdown(wait=False)
 
     def _resolve(self, completion: _core.Completion) -> None:
         with self._lock:

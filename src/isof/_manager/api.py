@@ -157,7 +157,8 @@ def for_admins(manager: Manager, members: Members) -> APIRouter:
     @router.post("/nodes", status_code=204)
     def enrol(_: Admin, enrolment: Enrolment) -> None:
         """Without an address, the node is used once discovery has found it."""
-        registry.enrol(enrolment, by_admin=True)
+        if registry.enrol(enrolment, by_admin=True):
+            registry.await_online(enrolment.node)  # So that a lease can follow at once.
 
     @router.patch("/nodes", status_code=204)
     def change_node(_: Admin, node: str, change: NodeChange) -> None:

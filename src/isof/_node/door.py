@@ -1,10 +1,12 @@
 """Hands a slot's memory to the program on this host that holds its lease."""
 
 import contextlib
+import fcntl
 import secrets
 import selectors
 import socket
 import threading
+from pathlib import Path
 
 from .. import _core
 from .._local import door_address
@@ -61,4 +63,7 @@ class Door:
         with visitor, self._lock, contextlib.suppress(OSError):
             visitor.setblocking(False)
             if memory := self._offers.get(visitor.recv(16)):
-                socket.send_fds(visitor, [b"m"], [memory.fileno()])
+                # The lock lasts as long as the visitor's mapping, and so tells the node of it.
+                with Path(f"/proc/self/fd/{memory.fileno()}").open("r+b") as lent:
+                    fcntl.flock(lent, fcntl.LOCK_SH)
+                    socket.send_fds(visitor, [b"m"], [lent.fileno()])

@@ -31,10 +31,16 @@ def read_access_file(path: str | os.PathLike[str]) -> Access:
         try:
             return Access.model_validate(fields)
         except ValidationError as error:
-            if error.errors()[0]["loc"] == ("version",):
+            problem = error.errors()[0]
+            if problem["loc"] == ("version",) and isinstance(problem["input"], int):
                 raise PoolError(f"{_ROLE} {path} is not of version 1; upgrade ISOF") from None
+            cause = (
+                f"its {problem['loc'][0]} is missing or wrong"
+                if problem["loc"]
+                else "no JSON object"
+            )
             raise PoolError(
-                f"{path} is not a whole ISOF access file; ask the pool's admin for one"
+                f"{path} is not a whole ISOF access file ({cause}); ask the pool's admin for one"
             ) from None
 
     return read_secret(Path(path), _ROLE, PoolError, parse)

@@ -14,6 +14,7 @@ Connect = Callable[[str, str, str], Link]  # From a node's id, address and key.
 
 POLL_S = 1.0
 _FIRST_SCRUB_POLL_S = 0.002
+_PROPOSE_AGAIN_S = 5
 
 
 @dataclass
@@ -94,7 +95,7 @@ class Agent:
         raise problems[0] if problems else UnreachableError("its address is not known yet")
 
     def _serve(self, link: Link) -> None:
-        scrub_poll_s = _FIRST_SCRUB_POLL_S
+        scrub_poll_s, propose_at = _FIRST_SCRUB_POLL_S, 0.0
         while not self._is_stopping:
             self._stirred.clear()
             work = self._principal.work_for(self._node)
@@ -109,8 +110,9 @@ class Agent:
             reading = link.read()
             round_trip_s = time.monotonic() - asked_at
             rest_s = self._principal.observe(self._node, link, reading, round_trip_s)
-            if work.next_key:
+            if work.next_key and asked_at >= propose_at:
                 link.propose_key(work.next_key)
+                propose_at = asked_at + _PROPOSE_AGAIN_S
                 rest_s = 0.05  # The node ends this connection once it has stored the key.
             is_new_scrub = rest_s or work.orders
             scrub_poll_s = _FIRST_SCRUB_POLL_S if is_new_scrub else min(2 * scrub_poll_s, POLL_S)

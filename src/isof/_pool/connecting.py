@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 from .._errors import ArgumentError, PoolError
 from .._keys import NodeKey
 from .._sizes import parse_size
+from .given import Given
 from .model import Enrolment
 from .pool import Pool
-from .sources import Embedded, Given, Served
+from .sources import Embedded, Served
 
 if TYPE_CHECKING:
     from .remote import Remote
@@ -74,7 +75,7 @@ def connect(access_file: str | os.PathLike[str] | None = None, *, plain: bool = 
     Under `isof exec` it is the devices that were leased for the program.
     """
     if access_file is None and (given := os.environ.get("ISOF_LEASES")):
-        return Pool(Given.read(given), plain=plain)
+        return Pool(Given(given), plain=plain)
     named = os.environ.get("ISOF_POOL") or None if access_file is None else access_file
     if named is None:
         return embedded(plain=plain)

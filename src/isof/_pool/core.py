@@ -47,6 +47,8 @@ class Core:
                 self.ledger.restore(_shifted(lease, -wall_clock_lead()), now)
             else:
                 self._unerased.append(lease.id)
+        for node in self.ledger.nodes:
+            self.ledger.restore_quarantine(node, now)
 
     @contextmanager
     def changing(self) -> Iterator[float]:

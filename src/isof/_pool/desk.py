@@ -12,6 +12,7 @@ from .core import Core, log
 from .ledger import Request
 from .model import LeaseRequest, Member, Ticket
 from .roster import Lease
+from .routing import Map
 
 # A client asks again at least this often, so that each end notices the other's death.
 LONGEST_WAIT_S = 5.0
@@ -23,6 +24,7 @@ MAX_WAITING_PER_USER = 256
 class _Waiter:
     request: Request
     heard_at: float
+    checked_against: Map
     news: Future[bool] = field(default_factory=Future)  # Whether the request was withdrawn.
 
 
@@ -47,10 +49,16 @@ class Desk:
             request, waiter.heard_at = waiter.request, now
             if request.is_ready:
                 return self._grant(request, now)
+            if not request.slots and waiter.checked_against is not self._core.layout():
+                self._refuse_if_impossible(waiter, now)
             if self._ledger.is_overdue(request, now):
                 self._withdraw(request, "timed out", now)
                 timeout_s = round(request.deadline - request.asked_at, 3)
-                raise BusyError(f"the pool had no {request.wish} free within {timeout_s:g} s")
+                why = (
+                    "; those that are free are kept for an earlier request"
+                    * request.is_behind_others
+                )
+                raise BusyError(f"the pool had no {request.wish} free within {timeout_s:g} s{why}")
             if waiter.news.done():
                 waiter.news = Future()
             return waiter.news, min(max(request.deadline - now, 0.02), LONGEST_WAIT_S)
@@ -89,6 +97,7 @@ class Desk:
     def drop_abandoned(self, now: float) -> None:
         for waiter in list(self._waiters.values()):
             if now >= waiter.heard_at + _ABANDONED_AFTER_S:
+                _wake(waiter)  # If it is the manager that has stalled, the caller asks again.
                 self._withdraw(waiter.request, "cancelled", now)
 
     def wake_everyone(self) -> None:
@@ -104,8 +113,16 @@ class Desk:
         except PoolError:
             self.outcomes["refused"] += 1
             raise
-        self._waiters[user, asked.id] = _Waiter(request, now)
+        self._waiters[user, asked.id] = _Waiter(request, now, self._core.layout())
         return self._waiters[user, asked.id]
+
+    def _refuse_if_impossible(self, waiter: _Waiter, now: float) -> None:
+        try:
+            self._ledger.check_possible(waiter.request.wish)
+        except PoolError:
+            self._withdraw(waiter.request, "refused", now)
+            raise
+        waiter.checked_against = self._core.layout()
 
     def _grant(self, request: Request, now: float) -> list[Ticket]:
         leases = [slot.lease for slot in request.slots if slot.lease]
@@ -165,6 +182,7 @@ class Desk:
         return Ticket(
             lease=lease.id,
             node=lease.node,
+            name=record.name,
             address=record.address or "",
             kind=record.kind,
             memory_bytes=record.memory_bytes,

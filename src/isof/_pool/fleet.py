@@ -5,6 +5,7 @@ import os
 import subprocess
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from .._errors import PoolError
@@ -13,6 +14,7 @@ from .core import Core, log
 from .link import Link, Reading
 from .roster import NodeRecord
 from .routing import Map
+from .store import StoreError
 
 # A node that doesn't take its table in this time is about to be found offline.
 _TABLE_WAIT_S = 0.5
@@ -71,11 +73,15 @@ class Fleet:
             if agent.thread is not threading.current_thread():
                 agent.thread.join(max(deadline - time.monotonic(), 0))
 
-    def cycle_power(self, now: float) -> None:
-        """For nodes with a quarantined slot, once nobody uses their other slots."""
+    def tend_quarantine(self, now: float) -> None:
+        """Stores it, and power-cycles its nodes once nobody uses their other slots."""
         for node in list(self._quarantined):
             states = [self._ledger.state(slot) for slot in self._ledger.slots.get(node, ())]
-            if "quarantined" not in states:
+            slots = [index for index, state in enumerate(states) if state == "quarantined"]
+            if node in self._ledger.nodes:
+                with suppress(StoreError):
+                    self._core.put_node(replace(self._ledger.nodes[node], quarantined=slots), now)
+            if not slots:
                 self._quarantined.remove(node)
                 continue
             record, health = self._ledger.nodes[node], self.health[node]

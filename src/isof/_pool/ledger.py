@@ -8,7 +8,7 @@ import bisect
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple
 
 from .._errors import PoolError
@@ -24,6 +24,7 @@ from .routing import Map
 
 # A slot that was just given back is as good as free, even to a request that won't wait.
 _SCRUB_GRACE_S = 2
+_LONG_HOLD_S = 60
 
 
 class Report(NamedTuple):
@@ -63,11 +64,16 @@ class Request:
     deadline: float
     turn: float = 0
     fits_nothing_free: bool = False  # Then only slots that come free need a look.
+    is_behind_others: bool = False  # Enough slots are free, but kept for earlier requests.
     slots: list[Slot] = field(default_factory=list)
 
     @property
     def is_ready(self) -> bool:
         return bool(self.slots) and all(slot.is_confirmed for slot in self.slots)
+
+
+def _is_held_for_long(slot: Slot, now: float) -> bool:
+    return bool(slot.lease and slot.lease.ends_at and slot.lease.ends_at > now + _LONG_HOLD_S)
 
 
 class Ledger:
@@ -133,8 +139,15 @@ class Ledger:
         slot = self.leased[lease.id] = self.slots[lease.node][lease.slot]
         slot.lease, slot.is_confirmed, slot.renewed_at, slot.must_renew = lease, True, now, True
 
+    def restore_quarantine(self, node: str, now: float) -> None:
+        for slot in self.slots[node]:
+            if slot.index in self.nodes[node].quarantined and not slot.lease:
+                self._set_dirty(slot, now)
+                slot.is_quarantined = True
+                self.quarantined.append(slot)
+
     def submit(self, request: Request) -> None:
-        self._check_possible(request.wish)
+        self.check_possible(request.wish)
         # Start-time fair queueing: each user's requests take turns with the other users'.
         turns = (each.turn + each.wish.count for each in self.queue if each.user == request.user)
         request.turn = max(self._turn, self._served_until.get(request.user, 0), *turns)
@@ -211,25 +224,32 @@ class Ledger:
             return
         self._may_place = False
         new = self._free.take_new()
-        kept: set[Slot] = set()
+        # Otherwise small requests would starve a large one. While that also waits for a lease that
+        # is held for long, ordinary ones may use what it keeps.
+        kept_from_all: set[Slot] = set()
+        kept_from_holds: set[Slot] = set()
         for request in self.queue:
             wish = request.wish
             if request.fits_nothing_free and not any(self._those_that_fit(wish, new)):
                 continue
-            request.fits_nothing_free = False
-            if request.slots or len(kept) == len(self._free):
+            request.fits_nothing_free = request.is_behind_others = False
+            if request.slots or not self._free:
                 continue
+            kept = kept_from_holds if wish.hold_s else kept_from_all
             # One device needs only the first that isn't kept. Several need the choice of all.
             enough = len(kept) + 1 if wish.count == 1 else None
             fitting = list(islice(self._those_that_fit(wish, self._free), enough))
+            spare = [slot for slot in fitting if slot not in kept]
             request.fits_nothing_free = not fitting
-            fitting = [slot for slot in fitting if slot not in kept]
-            if chosen := self._choose(wish.count, fitting):
+            request.is_behind_others = len(spare) < wish.count <= len(fitting)
+            if chosen := self._choose(wish.count, spare):
                 self._prepare(request, chosen, now)
-            elif fitting:
-                # Otherwise small requests would starve a large one.
-                groups = self._gatherings(wish, self._is_in_service)
-                kept.update(set(fitting).intersection(chain(*groups)))
+            elif spare:
+                for group in self._gatherings(wish, self._is_in_service):
+                    wanted = set(spare).intersection(group)
+                    kept_from_holds |= wanted
+                    if sum(not _is_held_for_long(slot, now) for slot in group) >= wish.count:
+                        kept_from_all |= wanted
 
     def _those_that_fit(self, wish: Wish, slots: Iterable[Slot]) -> Iterator[Slot]:
         return (slot for slot in slots if self.nodes[slot.node].fits(wish))
@@ -252,13 +272,17 @@ class Ledger:
         slots = list(filter(counts, self._fitting(wish)))
         return [group for group in by_group(slots, self._layout()) if len(group) >= wish.count]
 
-    def _check_possible(self, wish: Wish) -> None:
+    def check_possible(self, wish: Wish) -> None:
         if any(self._fitting(wish)) if wish.count == 1 else self._gatherings(wish, bool):
             return
+        if wish.node and any(r.is_called(wish.node) and not r.slots for r in self.nodes.values()):
+            return  # It has yet to say what it has.
         fitting = len(list(self._fitting(wish)))
         reason = f"it has {sum(map(len, self.slots.values()))}, of which {fitting} fit"
         largest = max((record.memory_bytes for record in self.nodes.values()), default=0)
-        if fitting >= wish.count:
+        if wish.node and not any(self.nodes[node].is_called(wish.node) for node in self.nodes):
+            reason = "it has no such node"
+        elif fitting >= wish.count:
             reason += ", but not that many in one subnet with links between them"
         elif wish.memory_bytes > largest > 0:
             reason += f"; the largest has {format_size(largest)} of memory"

@@ -65,7 +65,7 @@ class Manager:
         with self.core.changing() as now:
             self.core.ledger.expire(now)
             self.desk.drop_abandoned(now)
-            self._fleet.cycle_power(now)
+            self._fleet.tend_quarantine(now)
             # The store keeps the problem for the health check, and the next tick tries again.
             with contextlib.suppress(StoreError):
                 self.core.save_leases()

@@ -89,6 +89,7 @@ class Ticket(Answer):
 
     lease: str
     node: str
+    name: str
     address: str
     slot: int
     kind: str

@@ -126,6 +126,8 @@ class Pool:
         One program uses a lease at a time. With `visit`, you can reach its memory and the kernel's
         registers beside that program, but not load, run, reset or copy.
         """
+        # A mapping would keep the next program from taking over from a dead one.
+        path = path or ("network" if visit else None)
         return self._open(self._ready().ticket(lease), path, protocol, is_visitor=visit)
 
     def release(self, lease: str) -> None:

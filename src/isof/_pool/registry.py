@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from .._address import numeric
-from .._device.discovery import NodeInfo
-from .._errors import ArgumentError, AuthenticationError, BusyError, PoolError
+from .._device.discovery import NodeInfo, discover
+from .._errors import ArgumentError, AuthenticationError, BusyError, IsofError, PoolError
 from .core import Core, log
 from .fleet import Fleet
 from .model import MAX_NODES, Enrolment, Links, NodeChange
@@ -56,10 +56,12 @@ class Registry:
         self._fleet.dial_again(info.node, now)
         return True
 
-    def enrol(self, enrolment: Enrolment, *, by_admin: bool) -> None:
-        """Also how a node tells of its new address. Only an admin can replace a key."""
+    def enrol(self, enrolment: Enrolment, *, by_admin: bool) -> bool:
+        """Whether its address is known. Also how a node moves; only an admin replaces a key."""
         node, key = enrolment.node, enrolment.key
         address = numeric(enrolment.address) if enrolment.address else None
+        if address and not by_admin:
+            self._refuse_twin(node, address)
         with self._core.changing() as now:
             known = self._nodes.get(node)
             if not known and enrolment.is_repeat:
@@ -87,6 +89,23 @@ class Registry:
                 self._fleet.dial_again(node, now)
             if record != known or node not in self._core.online:
                 self._fleet.adopt(node)
+            return record.address is not None
+
+    def _refuse_twin(self, node: str, address: str) -> None:
+        """Two nodes with one key file would end each other's leases each time that they join."""
+        with self._core.changing():
+            known = self._nodes[node].address if node in self._core.online else None
+        if known in (None, address):
+            return
+        try:
+            first = discover(known)
+            is_twin = first.node == node and first.boot != discover(address).boot
+        except IsofError:
+            return
+        if is_twin:
+            raise PoolError(
+                f"node {node} is running at {known}; give the one at {address} its own key file"
+            )
 
     def await_online(self, node: str) -> str | None:
         """Why the node isn't, if it isn't soon."""
@@ -154,5 +173,8 @@ class Registry:
     def _unused(self, name: str, node: str) -> str:
         for other in self._nodes.values():
             if other.node != node and name in (other.name, other.node):
-                raise ArgumentError(f"the name {name!r} belongs to node {other.node}")
+                raise ArgumentError(
+                    f"the name {name!r} belongs to node {other.node}; "
+                    "if that is gone, run `isof pool remove` on it"
+                )
         return name

@@ -19,6 +19,7 @@ class NodeRecord:
     admin_labels: dict[str, str] = field(default_factory=dict)
     is_drained: bool = False
     power_command: list[str] = field(default_factory=list)
+    quarantined: list[int] = field(default_factory=list)  # Slots, for the manager's next start.
     # As the node last reported them:
     kind: str = "unknown"
     slots: int = 0
@@ -28,9 +29,12 @@ class NodeRecord:
     def labels(self) -> dict[str, str]:
         return self.own_labels | self.admin_labels
 
+    def is_called(self, name: str) -> bool:
+        return name in (self.node, self.name, self.address)
+
     def fits(self, wish: Wish) -> bool:
         return (
-            wish.node in (None, self.node, self.name, self.address)
+            (not wish.node or self.is_called(wish.node))
             and wish.kind in (None, self.kind)
             and wish.subnet in (None, self.subnet)
             and wish.memory_bytes <= self.memory_bytes
