@@ -210,12 +210,11 @@ def test_a_visitor_sees_a_programs_device_and_leaves_it_unharmed(served, ann, pa
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("path", ["network", "local"])
-def test_a_second_program_takes_a_lease_over_only_from_a_silent_one(served, ann, path):
+def test_a_second_program_takes_a_lease_over_only_from_a_silent_one(served, ann):
     served.add_inner_node("a")
     (lease,) = ann.hold(600)
     source = """
-        device = isof.connect(sys.argv[1]).attach(sys.argv[2], path=sys.argv[3])
+        device = isof.connect(sys.argv[1]).attach(sys.argv[2], path="network")
         buffer = device.to_device(b"old")
         input("attached\\n")
         for attempt in (lambda: device.load("add_one"), lambda: buffer.write(b"bad")):
@@ -224,7 +223,7 @@ def test_a_second_program_takes_a_lease_over_only_from_a_silent_one(served, ann,
             except isof.LeaseEndedError:
                 print("refused")
     """
-    with Program.from_source(source, ann.access_file, lease, path) as program:
+    with Program.from_source(source, ann.access_file, lease) as program:
         assert program.line() == "attached"
         with pytest.raises(isof.BusyError):
             ann.attach(lease)

@@ -61,7 +61,7 @@ class Registry:
         node, key = enrolment.node, enrolment.key
         address = numeric(enrolment.address) if enrolment.address else None
         if address and not by_admin:
-            self._refuse_twin(node, address)
+            self._refuse_twin(node, key, address)
         with self._core.changing() as now:
             known = self._nodes.get(node)
             if not known and enrolment.is_repeat:
@@ -72,9 +72,7 @@ class Registry:
                 address = self._found[node][0].address
             name = known.name if known else enrolment.name or node
             record = known or NodeRecord(node, 0, self._unused(name, node), key)
-            if not any(
-                secrets.compare_digest(key, own or "") for own in (record.key, record.next_key)
-            ):
+            if not record.has_key(key):
                 if not by_admin:
                     raise AuthenticationError(
                         f"node {node} is enrolled with another key, which only an admin can replace"
@@ -91,10 +89,11 @@ class Registry:
                 self._fleet.adopt(node)
             return record.address is not None
 
-    def _refuse_twin(self, node: str, address: str) -> None:
+    def _refuse_twin(self, node: str, key: str, address: str) -> None:
         """Two nodes with one key file would end each other's leases each time that they join."""
         with self._core.changing():
-            known = self._nodes[node].address if node in self._core.online else None
+            is_live = node in self._core.online and self._nodes[node].has_key(key)
+            known = self._nodes[node].address if is_live else None
         if known in (None, address):
             return
         try:

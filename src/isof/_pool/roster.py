@@ -1,5 +1,6 @@
 """What a pool remembers of its nodes and leases."""
 
+import secrets
 from dataclasses import dataclass, field
 
 from .model import DEFAULT_SUBNET, Wish
@@ -28,6 +29,9 @@ class NodeRecord:
     @property
     def labels(self) -> dict[str, str]:
         return self.own_labels | self.admin_labels
+
+    def has_key(self, key: str) -> bool:
+        return any(secrets.compare_digest(key, own or "") for own in (self.key, self.next_key))
 
     def is_called(self, name: str) -> bool:
         return name in (self.node, self.name, self.address)
