@@ -37,7 +37,7 @@ def beside_peers(rig: Rig, settings: Settings) -> Findings:
         turns = [_ours(rig, _open(rig, mode, stack), payload, mode) for mode in modes]
         peers = peer_goodput.open_all(rig, settings, _SIZE_BYTES, stack)
         turns += [partial(_named, name, peer) for name, peer in peers.items()]
-        figure = _measure(turns, settings)
+        figure = _measure(turns, settings.rounds)
 
     names = [_line(operation, mode) for mode in modes for operation in _OPERATIONS]
     curves = Curves(
@@ -66,7 +66,8 @@ def beside_peers(rig: Rig, settings: Settings) -> Findings:
 def _beside_lossless(rig: Rig, settings: Settings, mode: str) -> Findings:
     with ExitStack() as stack:
         device = _open(rig, mode, stack)
-        figure = _measure([_ours(rig, device, Payload(_SIZE_BYTES), mode)], settings)
+        # These targets leave less room than one round's noise, and a round is short.
+        figure = _measure([_ours(rig, device, Payload(_SIZE_BYTES), mode)], 4 * settings.rounds)
         details = {"counters": device.counters()}
     return [
         Result(
@@ -82,10 +83,10 @@ def _beside_lossless(rig: Rig, settings: Settings, mode: str) -> Findings:
     ]
 
 
-def _measure(turns: list[_Turn], settings: Settings) -> Callable[[str, Loss], Figure]:
+def _measure(turns: list[_Turn], rounds: int) -> Callable[[str, Loss], Figure]:
     """Every round gives each contender a turn under each loss."""
     contenders = {(loss, turn): partial(turn, loss) for loss in _LOSSES for turn in turns}
-    measured = alternate(contenders, settings.rounds)
+    measured = alternate(contenders, rounds)
 
     def figure(name: str, loss: Loss) -> Figure:
         under_loss = [each for key, own in measured.items() if key[0] == loss for each in own]
