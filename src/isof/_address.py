@@ -80,9 +80,13 @@ def as_nodes_see(address: str) -> Endpoint:
     return resolve(address)[0]
 
 
+def is_ethernet(address: str) -> bool:
+    return "/" in address
+
+
 def numeric(address: str) -> str:
     """With its host name looked up."""
-    return canonical(address) if "/" in address else str(resolve(address)[0])
+    return canonical(address) if is_ethernet(address) else str(resolve(address)[0])
 
 
 def mac_address(text: str) -> bytes:

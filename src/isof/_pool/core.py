@@ -40,8 +40,9 @@ class Core:
         for record in store.nodes():
             self.ledger.put_node(record, now)
         # Where the store has two leases for a slot, the earlier one had ended.
-        latest = {(lease.node, lease.slot): lease for lease in store.leases()}
-        for lease in store.leases():
+        stored = store.leases()
+        latest = {(lease.node, lease.slot): lease for lease in stored}
+        for lease in stored:
             has_slot = lease.slot < len(self.ledger.slots.get(lease.node, ()))
             if has_slot and latest[lease.node, lease.slot] == lease:
                 self.ledger.restore(_shifted(lease, -wall_clock_lead()), now)

@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from .._address import is_ethernet
 from .._errors import PoolError
 from .agent import POLL_S, Agent, Connect, Work
 from .core import Core, log
@@ -96,7 +97,7 @@ class Fleet:
         with self._core.changing():
             record = self._record(node)
             known = dict.fromkeys([self.health[node].rumoured_address, record.address])
-            addresses = sorted(filter(None, known), key=lambda address: "/" in address)  # IP first.
+            addresses = sorted(filter(None, known), key=is_ethernet)  # IP first.
             keys = [record.key, record.next_key]
             return [(address, key) for address in addresses for key in keys if key]
 

@@ -114,6 +114,9 @@ class Ledger:
             return "leased"
         return "drained" if self.nodes[slot.node].is_drained else "free"
 
+    def has_leases(self, node: str) -> bool:
+        return any(slot.lease for slot in self.slots[node])
+
     def put_node(self, record: NodeRecord, now: float) -> None:
         self.nodes[record.node] = record
         slots = self.slots.setdefault(record.node, [])

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterable
 from dataclasses import replace
 
-from .._address import numeric
+from .._address import is_ethernet, numeric
 from .._device.discovery import NodeInfo, discover
 from .._errors import ArgumentError, AuthenticationError, BusyError, IsofError, PoolError
 from .core import Core, log
@@ -48,8 +48,10 @@ class Registry:
 
     def _takes_ip(self, info: NodeInfo, now: float) -> bool:
         """Makes an idle node that is used by its MAC try an IP address, once."""
-        is_better = "/" in (self._nodes[info.node].address or "") and "/" not in info.address
-        is_idle = not any(slot.lease for slot in self._core.ledger.slots[info.node])
+        is_better = is_ethernet(self._nodes[info.node].address or "") and not is_ethernet(
+            info.address
+        )
+        is_idle = not self._core.ledger.has_leases(info.node)
         if not (is_better and is_idle) or self._tried_ips.get(info.node) == info.address:
             return False
         self._tried_ips[info.node] = info.address
@@ -142,8 +144,7 @@ class Registry:
     def remove(self, name: str) -> None:
         with self._core.changing() as now:
             record = self._core.find(name)
-            is_used = any(slot.lease for slot in self._core.ledger.slots[record.node])
-            if is_used and record.node in self._core.online:
+            if self._core.ledger.has_leases(record.node) and record.node in self._core.online:
                 raise BusyError(f"node {record.name} has leases; drain it, or revoke them first")
             self._core.store.remove_node(record)
             self._fleet.dismiss(record.node)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable
 from functools import lru_cache
 
-from .._address import as_nodes_see
+from .._address import as_nodes_see, is_ethernet
 from .._wire.codes import Limit
 from .._wire.frames import ROUTE
 from .roster import NodeRecord
@@ -68,7 +68,7 @@ class Map:
 
     def _medium(self, node: str) -> bool:
         """A node that is known only by its MAC address can't be paired with one known by IP."""
-        return "/" in (self._nodes[node].address or "")
+        return is_ethernet(self._nodes[node].address or "")
 
     def _route(self, to: str, via: str, transit_only: bool) -> bytes:
         hop = self._nodes[via]

@@ -6,7 +6,6 @@ import secrets
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol
-from urllib.parse import quote
 
 from .._errors import IsofError, LeaseEndedError, PoolError
 from .model import END_WAIT_S, DeviceInfo, LeaseInfo, LeaseRequest, Member, Ticket, Wish
@@ -105,4 +104,4 @@ class Served:
 def _segment(lease: str) -> str:
     if not (isinstance(lease, str) and lease.isascii() and lease.isalnum()):
         raise LeaseEndedError(f"you have no lease {lease!r}; `isof leases` lists their ids")
-    return quote(lease)
+    return lease
