@@ -16,7 +16,7 @@ from .test_rtl_waveforms import read_vcd
 
 pytestmark = pytest.mark.slow
 
-PASS, SWALLOW, RESTLESS, ENDLESS, REFUSE, WITHDRAW, CHANGE, HOLE, PARTIAL = range(9)
+PASS, SWALLOW, RESTLESS, ENDLESS, REFUSE, WITHDRAW, CHANGE, HOLE, PARTIAL, COUNTDOWN = range(10)
 BYTES_TAKEN = 0x800
 MESSAGES = [random.Random(size).randbytes(size) for size in (1, 63, 64, 65, 128, 1000, 2, 1024)]
 
@@ -82,6 +82,40 @@ def test_answers_that_fill_their_outbox_hold_up_nobody_else(relay):
             stalled.flush(timeout=PATIENCE_S)
             assert other.request(b"mine", timeout=PATIENCE_S) == b"mine"
             assert [stalled.receive() for _ in sent] == sent
+
+
+def countdown(count):
+    """The relay's answers to the first of them. An outbox of 4 KiB holds 60."""
+    return [left.to_bytes(64, "little") for left in reversed(range(count))]
+
+
+def test_an_answer_that_overfills_its_outbox_waits_aside(relay):
+    answers = countdown(61)
+    with relay.match_table(manner=COUNTDOWN) as table:
+        stalled, other = (table.add(max_message_bytes=1024).connect() for _ in range(2))
+        with stalled, other:
+            stalled.send(answers[0])
+            stalled.flush(timeout=PATIENCE_S)
+            assert other.request(b"mine", timeout=PATIENCE_S) == b"mine"
+            assert [stalled.receive(timeout=PATIENCE_S) for _ in answers] == answers
+
+
+@pytest.mark.parametrize("is_read", [True, False], ids=["read", "ended"])
+def test_further_answers_stall_the_kernel_until_they_are_read_or_their_rule_ends(relay, is_read):
+    answers = countdown(130)
+    with relay.match_table(manner=COUNTDOWN) as table:
+        rule = table.add(max_message_bytes=1024)
+        with rule.connect() as stalled, table.add().connect() as other:
+            stalled.send(answers[0])
+            stalled.flush(timeout=PATIENCE_S)
+            other.send(b"mine")
+            with pytest.raises(isof.DeadlineError):
+                other.receive(timeout=0.1)
+            if is_read:
+                assert [stalled.receive(timeout=PATIENCE_S) for _ in answers] == answers
+            else:
+                rule.close()
+            assert other.receive(timeout=PATIENCE_S) == b"mine"
 
 
 def test_the_clock_runs_until_a_slow_answer_comes(relay):

@@ -12,7 +12,9 @@ module relay (
     output [63:0] m_tkeep,
     output [1:0] m_tid
 );
-  typedef enum {PASS, SWALLOW, RESTLESS, ENDLESS, REFUSE, WITHDRAW, CHANGE, HOLE, PARTIAL} manner_t;
+  typedef enum {
+    PASS, SWALLOW, RESTLESS, ENDLESS, REFUSE, WITHDRAW, CHANGE, HOLE, PARTIAL, COUNTDOWN
+  } manner_t;
 
   wire [31:0] words[512], status[8];
   wire running;
@@ -30,7 +32,9 @@ module relay (
   // Only the first rule's messages get the odd manners.
   wire [31:0] now = id == 0 ? manner : PASS;
   wire waits = !m_tready && full && wait_left == 0;
-  assign s_tready = !full && !(stalls != 0 && noise[0]) || m_tvalid && m_tready && now != ENDLESS;
+  wire counts = now == COUNTDOWN && data[7:0] != 0;
+  wire empties = m_tvalid && m_tready && now != ENDLESS && !counts;
+  assign s_tready = !full && !(stalls != 0 && noise[0]) || empties;
   assign m_tvalid = full && wait_left == 0;
   assign m_tdata = data;
   assign m_tkeep = now == REFUSE ? 0 : now == HOLE ? 5 : now == PARTIAL ? 1 : keep;
@@ -41,7 +45,8 @@ module relay (
     if (manner == RESTLESS) cycles <= cycles + 1;
     if (s_tvalid) noise <= {noise[14:0], ^(noise & 16'hB400)};
     if (wait_left != 0) wait_left <= wait_left - 1;
-    if (m_tvalid && m_tready && now != ENDLESS || waits && now == WITHDRAW) full <= 0;
+    if (empties || waits && now == WITHDRAW) full <= 0;
+    if (m_tvalid && m_tready && counts) data <= data - 1;
     if (waits && now == CHANGE) data <= ~data;
     if (s_tvalid && s_tready) begin
       {full, data, keep, last, id} <= {manner != SWALLOW, s_tdata, s_tkeep, s_tlast, s_tid};
