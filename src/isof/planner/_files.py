@@ -37,8 +37,7 @@ def read_design(
     suffix = ".info" if path.is_dir() else path.suffix.lower()
     if suffix != ".json" and (top is not None or depth is not None):
         raise ArgumentError(f"top and depth are for Yosys netlists, and {path} isn't one")
-    if depth is not None and depth < 1:
-        raise ArgumentError(f"depth must be at least 1, not {depth}")
+    depth = checked_depth(depth)
     rules = None if constraints is None else Constraints(Path(constraints))
 
     if suffix == ".hgr":
@@ -46,7 +45,7 @@ def read_design(
     elif suffix == ".app":
         design = read_task_graph(path)
     elif suffix == ".json":
-        design = read_netlist(path, top, depth or 1, rules.cells if rules else {})
+        design = read_netlist(path, top, depth, rules.cells if rules else {})
     elif suffix in SUFFIXES:
         design = read_case(path / "design.info" if path.is_dir() else path)
     elif not path.exists():
@@ -62,6 +61,12 @@ def read_design(
         last = (topology.size if topology else MAX_FPGAS) - 1
         design = replace(design, pinned=read_blocks(Path(fix), design.nodes, FREE, last))
     return rules.applied(design, topology) if rules else design
+
+
+def checked_depth(depth: int | None) -> int:
+    if depth is not None and depth < 1:
+        raise ArgumentError(f"depth must be at least 1, not {depth}")
+    return depth or 1
 
 
 def placement_path(path: str | PathLike[str], design: Design) -> Path:

@@ -29,6 +29,17 @@ def violations(
     if fault := misfit(design, topology, placement):
         return [fault]
     measures = Measures(design, topology, placement)
+    return measured_violations(design, topology, placement, capacities, measures)
+
+
+def measured_violations(
+    design: Design,
+    topology: "Topology",
+    placement: Placement,
+    capacities: Capacities,
+    measures: Measures,
+) -> list[str]:
+    """As `violations`, for a caller that has the placement's measures."""
     return [
         *_overfull(design, topology, measures, capacities),
         *_misplaced(design, topology, placement),
@@ -160,7 +171,8 @@ def _leaders(design: Design) -> Integers:
     return leaders
 
 
-def _sums(keys: Integers, usage: Integers, count: int) -> NDArray[np.int64]:
+def usage_sums(keys: Integers, usage: Integers, count: int) -> NDArray[np.int64]:
+    """For each key below `count`, the sum of its rows."""
     sums = np.zeros((usage.shape[1], count), np.int64)
     for totals, amounts in zip(sums, usage.T, strict=True):
         np.add.at(totals, keys, amounts)
@@ -189,10 +201,10 @@ def _proofs(design: Design, topology: "Topology", capacities: Capacities) -> Ite
     usable = capacities[topology.holds_logic]
     yield from _too_large(design, design.usage, usable, "node")
     if (design.groups != FREE).any():
-        together = _sums(leaders, design.usage, design.nodes)
+        together = usage_sums(leaders, design.usage, design.nodes)
         yield from _too_large(design, together, usable, "the group of node")
 
-    taken = _sums(homes[homes != FREE], design.usage[homes != FREE], topology.size)
+    taken = usage_sums(homes[homes != FREE], design.usage[homes != FREE], topology.size)
     yield from _listed(
         taken > capacities,
         lambda fpga, resource: (

@@ -16,7 +16,7 @@ from ._budget import Effort
 from ._design import FREE, Design, Objective, Placement
 from ._files import read_design, write_placement
 from ._fpga_choice import FpgaChoice
-from ._legality import impossibility, violations
+from ._legality import impossibility, measured_violations, usage_sums
 from ._measure import Measures, measure
 from ._search import search
 from ._task import Task
@@ -105,7 +105,8 @@ def partition(
         is_final &= count == choice.most or (solution.cost == 0 and not solution.violation)
         if not solution.violation:
             break
-    if broken := violations(design, topology, placement, capacities):
+    measures = measure(design, topology, placement)
+    if broken := measured_violations(design, topology, placement, capacities, measures):
         is_proven = is_final and solution.violation > 0
         verdict = "no legal placement exists" if is_proven else "the search gave up"
         raise PartitionError(
@@ -113,8 +114,12 @@ def partition(
             f"; in the best that was found, {broken[0]}",
             is_proven,
         )
-    measures = measure(design, topology, placement)
     return Partition(design, topology, placement, objective, measures, capacities, is_final)
+
+
+def check_choice(name: str, value: object, known: tuple[str, ...]) -> None:
+    if value not in known:
+        raise ArgumentError(f"the {name} is one of {', '.join(known)}, not {value!r}")
 
 
 def _check_options(
@@ -125,12 +130,8 @@ def _check_options(
     time_limit: object,
     effort: object,
 ) -> None:
-    for name, value, known in (
-        ("objective", objective or "cut", Objective),
-        ("effort", effort, Effort),
-    ):
-        if value not in get_args(known):
-            raise ArgumentError(f"the {name} is one of {', '.join(get_args(known))}, not {value!r}")
+    check_choice("objective", objective or "cut", get_args(Objective))
+    check_choice("effort", effort, get_args(Effort))
     if imbalance is not None and not (
         isinstance(imbalance, Real) and 0 <= float(imbalance) < math.inf
     ):
@@ -182,8 +183,7 @@ def _roomy_shares(design: Design, fpgas: int) -> NDArray[np.int64]:
     largest = np.zeros(len(design.resources), np.int64)
     for keys in (np.arange(design.nodes), design.groups, design.pinned):
         distinct, lumps = np.unique(keys[keys != FREE], return_inverse=True)
-        sums = np.zeros((len(distinct), len(largest)), np.int64)
-        np.add.at(sums, lumps, design.usage[keys != FREE])
+        sums = usage_sums(lumps, design.usage[keys != FREE], len(distinct))
         largest = np.maximum(largest, sums.max(axis=0, initial=0))
     roomy = np.minimum(_shares(design, fpgas, 0) + largest - 1, design.usage.sum(axis=0))
     return np.asarray(np.maximum(roomy, _shares(design, fpgas, _DEFAULT_IMBALANCE)))

@@ -8,9 +8,10 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from ..._errors import ArgumentError, PartitionError
-from .._budget import Effort
 from .._constraints import Constraints
 from .._design import Objective
+from .._files import checked_depth
+from .._partition import check_choice
 from .._topology import Topology, read_topology
 from . import yosys
 from .bench import SCRIPT, bench_files
@@ -55,42 +56,28 @@ def cut_rtl(
     level_ns: float = 1,
     constraints: str | PathLike[str] | None = None,
     depth: int | None = None,
-    imbalance: float | None = None,
-    max_fpgas: int | None = None,
-    fewest: bool = False,
-    seed: int = 0,
-    time_limit: float | None = None,
-    effort: Effort = "normal",
+    **options: Any,
 ) -> RtlCut:
     """Partition it, schedule the links, and write the parts, or raise PartitionError.
 
     If the design was read for a family, synthesis has shown that each part fits its FPGA. At least
-    `depth` levels are opened. The options from `imbalance` on apply to each call of `partition`.
+    `depth` levels are opened. The other `options` are `partition`'s, for each of its calls.
     """
     if not isinstance(design, Rtl):
         raise ArgumentError(f"the design is one from read_rtl, not {design!r:.60}")
-    if (objective := objective or "clock") not in (known := ("clock", *get_args(Objective))):
-        raise ArgumentError(f"the objective is one of {', '.join(known)}, not {objective!r}")
-    if depth is not None and depth < 1:
-        raise ArgumentError(f"depth must be at least 1, not {depth}")
+    objective = objective or "clock"
+    check_choice("objective", objective, ("clock", *get_args(Objective)))
+    depth = checked_depth(depth)
     if not isinstance(topology, Topology):
         topology = read_topology(topology)
     links = Links(topology, link_mhz, level_ns)
-    options = {
-        "imbalance": imbalance,
-        "max_fpgas": max_fpgas,
-        "fewest": fewest,
-        "seed": seed,
-        "time_limit": time_limit,
-        "effort": effort,
-    }
     rules = None if constraints is None else Constraints(Path(constraints))
-    placer = Placer(design, links, rules, depth or 1, options)
+    placer = Placer(design, links, rules, depth, options)
 
     for _ in range(_SYNTHESIS_ROUNDS):
         plan = placer.place("hops" if objective == "clock" else objective)
         if objective == "clock":
-            plan = quickened(placer, plan, links, effort)
+            plan = quickened(placer, plan, links, is_quick=options.get("effort") == "quick")
         parts = [Part(design.prefix, plan, links, fpga) for fpga in range(topology.size)]
         usage = plan.usage
         with yosys.scratch() as folder:

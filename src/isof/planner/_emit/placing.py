@@ -47,7 +47,8 @@ class Placer:
         depth: int,
         options: Mapping[str, Any],
     ) -> None:
-        self._rtl, self._links, self._rules, self._options = rtl, links, rules, dict(options)
+        self._rtl, self._links, self._rules = rtl, links, rules
+        self._options: dict[str, Any] = {"seed": 0, **options}  # Each trial takes the next seed.
         self._depth, self._topology = depth, links.topology
         self.capacities = capacities_of(links.topology)
         self._opened: set[str] = set()

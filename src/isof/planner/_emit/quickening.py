@@ -3,17 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .._budget import Effort
 from .links import Links
 from .placing import Placer, Plan
 
-_ROUNDS = {"quick": 8, "normal": 24}
+_QUICK_ROUNDS, _ROUNDS = 8, 24
 _SHARPNESS = 8  # The power of its urgency that counts for a net.
 _MEMORY = 0.8  # What a round keeps of the pressure from earlier ones.
 _SHARES = (0.1, 0.02, 0.5)  # A net has only a share of the blame for its path, and we try several.
 
 
-def quickened(placer: Placer, plan: Plan, links: Links, effort: Effort) -> Plan:
+def quickened(placer: Placer, plan: Plan, links: Links, *, is_quick: bool) -> Plan:
     """Never slower than `plan`: each round is judged by its real schedule."""
     if not plan.schedule.words:
         return plan
@@ -21,7 +20,7 @@ def quickened(placer: Placer, plan: Plan, links: Links, effort: Effort) -> Plan:
     # On an urgent path, a hop takes as long as sending so many bits does.
     hop_bits = np.mean([links.wires[link] * links.arrival(link, 1) for link in links.wires])
     urgency, crowding = np.zeros((2, len(widths)))
-    for turn in range(_ROUNDS[effort]):
+    for turn in range(_QUICK_ROUNDS if is_quick else _ROUNDS):
         urgency = _MEMORY * urgency + _urgency(plan)
         crowding = _MEMORY * crowding + _crowding(plan)
         weights = widths * (1 + crowding) + _SHARES[turn % len(_SHARES)] * hop_bits * urgency
