@@ -84,6 +84,17 @@ def test_it_forwards_to_and_from_a_software_node(
     assert received == [bytes(~np.frombuffer(each, np.uint8)) for each in MESSAGES]
 
 
+def test_forwarding_goes_on_when_its_sequence_numbers_wrap(target, start_node, images):
+    """They begin two pieces short of that, and each message here is a piece of one packet."""
+    device, other = target.open(), start_node(InProcessTarget).open()
+    with device.load("echo").match_table() as table, other.load(images.echo()).match_table() as far:
+        ending = far.add(output="reader", max_message_bytes=SMALL)
+        with table.add(output=ending).connect() as sender, ending.reader() as reader:
+            for turn in range(6):
+                sender.send(bytes([turn]))
+                assert reader.receive(timeout=PATIENCE_S) == bytes([turn])
+
+
 def test_it_forwards_one_rule_at_a_time_and_copies_only_afterwards(target, start_node, images):
     device, other = target.open(), start_node(InProcessTarget).open()
     with device.load("echo").match_table() as table, other.load(images.echo()).match_table() as far:

@@ -44,6 +44,8 @@ _FIRST_RETRY_MS, _SLOWEST_RETRY_MS = 2, 128
 # After the shell's own largest: what Ethernet carries, and what the least MTU of IPv6 does.
 _SMALLER_DATAGRAMS = (1472, 1252)
 _TRIES_LOG2 = 2
+# Just short of the wrap, which any long stream reaches and no simulation otherwise would.
+FORWARDERS_FIRST_SEQUENCE = (1 << 24) - 4
 
 
 class Phase(IntEnum):
@@ -95,6 +97,10 @@ class Courier(Part):
     @property
     def is_due(self) -> Value:
         return (self._interval == 0) | self.has_come(self._due_at)
+
+    @property
+    def first_sequence(self) -> Value:
+        return self.unless_forwarding(0, lambda _: FORWARDERS_FIRST_SEQUENCE)
 
     @property
     def _credential(self) -> Value:
@@ -245,7 +251,7 @@ class Courier(Part):
     @property
     def _msn(self) -> Value:
         is_end = self.phase == Phase.END
-        return self.unless_forwarding(is_end, lambda forwarder: Cat(is_end, forwarder.pieces))
+        return self.unless_forwarding(is_end, lambda forwarder: Cat(is_end, forwarder.number))
 
     def _send_keep_alive(self) -> None:
         receipts = pack(KEEP_ALIVE, replied=self._msn, event_seen=self._event_seen)
@@ -255,12 +261,8 @@ class Courier(Part):
     def _send_command(self) -> None:
         """Its repeats keep the connection alive while the other slot gets to its receive."""
         command = pack(COMMAND, msn=self._msn, replied=self._msn, event_seen=self._event_seen)
-        self._channel.begin(
-            Opcode.COMMAND,
-            command,
-            reply_wanted=1,
-            psn=Mux(self._msn, self.engine.sender.next_psn, 0),
-        )
+        psn = self.engine.sender.next_psn
+        self._channel.begin(Opcode.COMMAND, command, reply_wanted=1, psn=psn)
         # Under a rule, these are the offsets of COMMIT and AWAIT_ROOM.
         offset = Mux(self.phase == Phase.END, GrantRegister.END, GrantRegister.BEGIN)
         value = self.unless_forwarding(self._transfer.serial, lambda piece: piece.end)
@@ -316,6 +318,7 @@ class Courier(Part):
             epoch=self._transfer.epoch,
             protocol=connection.is_idma,
             connection=connection.own_id,
+            first_sequence=self.first_sequence,
             payload_bytes=self._offered_bytes,
             source_id=Mux(self._is_routed, self.engine.routes.own_id, 0),
             destination_id=destination,
@@ -359,6 +362,7 @@ class Courier(Part):
             answer = pack(
                 KEEP_ALIVE,
                 challenge=channel.extension(CHALLENGE).token,
+                replied=self._msn,
                 event_seen=self._event_seen,
             )
             channel.begin(Opcode.KEEP_ALIVE, answer, migrate=1, reply_wanted=1, sealed=1)

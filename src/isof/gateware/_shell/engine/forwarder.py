@@ -6,7 +6,7 @@ from amaranth import Mux
 
 from ...._wire.codes import Limit, Output, Syndrome
 from .copies import Kind
-from .courier import Phase
+from .courier import FORWARDERS_FIRST_SEQUENCE, Phase
 from .part import Part
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 class Forwarder(Part):
     """The piece under way has `length` bytes from `start`, lies `at` in both boxes, and ends at the
-    position `end`. `pieces` counts the earlier ones.
+    position `end`. Its two commands' MSNs are twice its `number`, and the next.
 
     The step that begins it is pending until the courier has connected, as a copy's would be. From
     then on nothing needs the parameters, and the program may write others.
@@ -29,7 +29,7 @@ class Forwarder(Part):
         self.start, self.length, self.at = (
             self.register(bits, name) for name in ("start", "length", "at")
         )
-        self.end, self.pieces = self.register(32, "end"), self.register(23, "pieces")
+        self.end, self.number = self.register(32, "end"), self.register(23, "number")
         self.destination = self.register(32, "destination")
 
     def take_step(self) -> None:
@@ -49,7 +49,7 @@ class Forwarder(Part):
     def set_out(self) -> None:
         """Once the courier has connected."""
         self.engine.copies.finish(Syndrome.OK)
-        self.do.set(self.pieces, 0)
+        self.do.set(self.number, FORWARDERS_FIRST_SEQUENCE // 2)
         self.engine.courier.go_to(Phase.REST)
 
     def stop(self) -> None:
@@ -77,6 +77,6 @@ class Forwarder(Part):
         do.set(rules.index, self.rule)
         do.set(rules.released, self.end)
         rules.pass_on()
-        do.add(self.pieces)
+        do.add(self.number)
         do.add(self.engine.transfers.bytes_out, self.length)
         self.engine.courier.go_to(Phase.REST)

@@ -62,9 +62,9 @@ class Sender(Part):
 
     def start(self, accept: Record) -> None:
         do = self.do
-        for field in (self._first, self.next_psn, self._scan, self._answered, self._sent_bytes):
-            do.set(field, 0)
-        for field in (self._echo, self._marks, self._quiet_turns):
+        for psn in (self._first, self.next_psn, self._scan):
+            do.set(psn, self.engine.courier.first_sequence)
+        for field in (self._answered, self._sent_bytes, self._echo, self._marks, self._quiet_turns):
             do.set(field, 0)
         do.set(self._bound, 1)
         do.set(self._room, accept.window_bytes - (accept.payload_bytes << 1))
