@@ -251,6 +251,24 @@ def test_output_for_the_memory_has_no_lengths_and_stops_at_the_end():
     bench.run(test)
 
 
+def test_extra_answers_to_one_rule_do_not_settle_what_another_is_owed():
+    bench = Bench()
+
+    async def test():
+        for rule in range(2):
+            await bench.commit(rule, record(b"ask"))
+            await bench.take_message()
+        for message in b"one", b"two":
+            await bench.give_message(0, message)
+        await bench.sim.tick().repeat(1100)
+        assert bench.sim.get(bench.engine.is_busy)
+        await bench.give_message(1, b"late")
+        await bench.sim.tick().repeat(1100)
+        assert not bench.sim.get(bench.engine.is_busy)
+
+    bench.run(test)
+
+
 def test_a_kernel_that_stops_in_mid_message_leaves_the_memory_free_and_can_be_reset():
     bench = Bench()
 

@@ -20,15 +20,15 @@ class Drainer(Component):
 
     The inputs about a box are those of `rule`, in words. Output for a rule that isn't `live` is
     dropped, even in mid-message. While it `is_filling`, the box is used up to `position`, and with
-    `advances` that is the new `produced`. `bus` needs a `WriteBuffer`: a burst's data comes before
-    its address, and has no WLAST.
+    `advances` that is the new `produced`. It `answers` at the end of any message for `rule`.
+    `bus` needs a `WriteBuffer`: a burst's data comes before its address, and has no WLAST.
     """
 
     def __init__(self, shape: Shape) -> None:
         inputs = {"live": MAX_RULES, "outbox": shape.address_bits - 2, "fills_memory": 1}
         inputs |= dict.fromkeys(("outbox_words", "released"), shape.box_bits - 2)
         outputs = {"rule": range(MAX_RULES), "position": POSITION_BITS}
-        outputs |= dict.fromkeys(("is_filling", "advances", "fails"), 1)
+        outputs |= dict.fromkeys(("is_filling", "advances", "fails", "answers"), 1)
         super().__init__(
             {name: In(bits) for name, bits in inputs.items()}
             | {name: Out(bits) for name, bits in outputs.items()}
@@ -53,6 +53,7 @@ class Drainer(Component):
         has_room = fills_memory | (position[: len(limit)] != limit)
         may_ask = ~bus.awvalid | bus.awready
         m.d.comb += bus.wdata.eq(beat.data & spread(beat.keep))
+        m.d.comb += self.answers.eq(is_known & beats.r_rdy & beats.r_en & beat.last)
 
         with m.FSM():
             with m.State("rest"), m.If(beats.r_rdy):

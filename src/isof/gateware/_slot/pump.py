@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from amaranth import Module, Mux, ResetInserter, Signal, Value
+from amaranth import Cat, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import Component, In, Out, PureInterface, connect, flipped
 
@@ -57,7 +57,7 @@ class Pump(Component):
         connect(m, flipped(kernel.output), drainer.messages)
         self._add_bus(m, feeder.bus, drainer.bus)
         self._add_table(m, feeder, drainer)
-        self._add_busy(m, feeder)
+        self._add_busy(m, feeder, drainer)
 
         # A rule gets a turn only after a change, so that an idle pump leaves the memory alone.
         stirred, live = Signal(MAX_RULES), engine.is_open & ~engine.has_failed
@@ -132,18 +132,19 @@ class Pump(Component):
                     source, sink = (master, slave) if member.flow == Out else (slave, master)
                     m.d.comb += getattr(sink, name).eq(getattr(source, name))
 
-    def _add_busy(self, m: Module, feeder: Feeder) -> None:
+    def _add_busy(self, m: Module, feeder: Feeder, drainer: Drainer) -> None:
         """Only a simulator asks. Nothing tells it whether a silent kernel is still at work."""
         given, taken = self.kernel.input, self.kernel.output
         takes = taken.tvalid & taken.tready
-        owed, quiet_cycles = Signal(16), Signal(range(_PATIENCE_CYCLES + 1))
-        is_busy = quiet_cycles < Mux(owed.any(), _PATIENCE_CYCLES, _LINGER_CYCLES)
-        m.d.sync += [
-            owed.eq(owed + (feeder.begins & ~owed.all()) - (takes & taken.tlast & owed.any())),
-            quiet_cycles.eq(quiet_cycles + is_busy),
-            self.engine.is_busy.eq(is_busy),
-        ]
+        debts = [Signal(16, name=f"owed_{rule}") for rule in range(MAX_RULES)]
+        quiet_cycles = Signal(range(_PATIENCE_CYCLES + 1))
+        is_busy = quiet_cycles < Mux(Cat(debts).any(), _PATIENCE_CYCLES, _LINGER_CYCLES)
+        m.d.sync += [quiet_cycles.eq(quiet_cycles + is_busy), self.engine.is_busy.eq(is_busy)]
+        for rule, owed in enumerate(debts):
+            rises = feeder.begins & (feeder.rule == rule) & ~owed.all()
+            falls = drainer.answers & (drainer.rule == rule) & owed.any()
+            m.d.sync += owed.eq(owed + rises - falls)
         with m.If(feeder.looks | given.tvalid & given.tready | takes):
             m.d.sync += quiet_cycles.eq(0)
         with m.If(self.decouple):
-            m.d.sync += [owed.eq(0), quiet_cycles.eq(_LINGER_CYCLES)]
+            m.d.sync += [Cat(debts).eq(0), quiet_cycles.eq(_LINGER_CYCLES)]
