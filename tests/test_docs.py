@@ -18,6 +18,7 @@ EXAMPLES = [
 
 @pytest.mark.parametrize("source", EXAMPLES)
 def test_an_example_runs(source, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     subprocess.run([sys.executable, "-c", source], cwd=tmp_path, check=True)
 
 

@@ -12,7 +12,7 @@ Layers = Sequence[tuple[str, ...]]
 PYTHON_LAYERS: Layers = (
     ("_errors",),
     ("_wire",),
-    ("_sizes", "_dissector"),
+    ("_sizes", "_dissector", "_array_files", "_extras", "_terminal"),
     ("_core",),
     ("_address",),
     ("_secret_files", "_destination"),
@@ -20,11 +20,13 @@ PYTHON_LAYERS: Layers = (
     ("_image",),
     ("_build",),
     ("_device", "_node"),
-    ("gateware",),
+    ("gateware", "_flow"),
     ("_pool", "_mount"),
     ("_manager", "planner"),
+    ("_graph",),
+    ("_infer",),
     ("__init__",),
-    ("_cli", "pytest_plugin"),
+    ("_cli", "pytest_plugin", "ray"),
     ("__main__",),
 )
 CPP_LAYERS: Layers = (

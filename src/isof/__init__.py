@@ -18,6 +18,7 @@ from ._errors import (
     KeyFileError,
     LeaseEndedError,
     ListenError,
+    ModelError,
     OutOfMemoryError,
     PartitionError,
     PoolError,
@@ -41,7 +42,11 @@ _HOMES = {
     "._device.grants": ("Grant",),
     "._device.match_table": ("MatchTable", "Rule"),
     "._device.streams": ("Stream", "open_stream"),
+    "._flow.pipeline": ("Pipeline",),
+    "._graph.graph": ("Graph",),
     "._image.manifest": ("Argument",),
+    "._infer.engine": ("Engine",),
+    "._infer.model": ("Model", "infer"),
     "._pool.connecting": ("connect", "embedded"),
     "._pool.model": ("DeviceInfo", "LeaseInfo"),
     "._pool.pool": ("Devices", "Pool"),
@@ -59,7 +64,11 @@ if TYPE_CHECKING:
     from ._device.kernel import Kernel
     from ._device.match_table import MatchTable, Rule
     from ._device.streams import Stream, open_stream
+    from ._flow.pipeline import Pipeline
+    from ._graph.graph import Graph
     from ._image.manifest import Argument
+    from ._infer.engine import Engine
+    from ._infer.model import Model, infer
     from ._pool.connecting import connect, embedded
     from ._pool.model import DeviceInfo, LeaseInfo
     from ._pool.pool import Devices, Pool
@@ -90,8 +99,10 @@ __all__ = [
     "Device",
     "DeviceInfo",
     "Devices",
+    "Engine",
     "Future",
     "Grant",
+    "Graph",
     "ImageError",
     "IsofError",
     "Kernel",
@@ -101,10 +112,13 @@ __all__ = [
     "LeaseInfo",
     "ListenError",
     "MatchTable",
+    "Model",
+    "ModelError",
     "NodeAdmin",
     "NodeInfo",
     "OutOfMemoryError",
     "PartitionError",
+    "Pipeline",
     "Pool",
     "PoolError",
     "PrivilegeError",
@@ -118,6 +132,7 @@ __all__ = [
     "connect",
     "discover",
     "embedded",
+    "infer",
     "open",
     "open_stream",
     "scan",

@@ -111,3 +111,10 @@ def raw_ethernet_rights() -> Iterator[None]:
             "iDMA on raw Ethernet needs CAP_NET_RAW: run as root or with that capability, "
             "or use iDMA in UDP, with a HOST:PORT address"
         ) from None
+
+
+def is_loopback(address: str) -> bool:
+    if is_ethernet(address):
+        return False
+    host = ipaddress.IPv6Address(resolve(address)[0].address)
+    return (host.ipv4_mapped or host).is_loopback

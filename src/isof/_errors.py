@@ -81,6 +81,10 @@ class PoolError(IsofError):
     """A pool can't be reached, or could never satisfy a request."""
 
 
+class ModelError(IsofError):
+    """An ONNX model is corrupt, uses what can't be run, or doesn't fit the devices."""
+
+
 class DesignError(IsofError):
     """A file of a design, its constraints or its placement can't be read or is malformed."""
 

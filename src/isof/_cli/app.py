@@ -15,6 +15,7 @@ from isof._cli.doctor import doctor
 from isof._cli.exec_program import exec_program
 from isof._cli.flash import flash
 from isof._cli.gateware import gateware
+from isof._cli.infer import infer
 from isof._cli.inspect import inspect
 from isof._cli.interconnect import interconnect
 from isof._cli.leases import lease, leases, release
@@ -35,7 +36,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for kernel_command in (run, build, inspect, new):
+for kernel_command in (run, infer, build, inspect, new):
     app.command()(kernel_command)
 # Options after the program's name are the program's.
 app.command("exec", context_settings={"allow_interspersed_args": False})(exec_program)

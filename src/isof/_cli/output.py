@@ -2,15 +2,11 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 
-Advance = Callable[[int], None]
+from isof._terminal import Advance, printable, progress
 
-
-def printable(text: str) -> str:
-    """Escape what would break a line or drive the terminal: file and node names may hold it."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+__all__ = ["Advance", "printable", "progress"]
 
 
 def counted(count: int, noun: str) -> str:
@@ -47,30 +43,6 @@ def print_table(
         table.add_row(*(Text("-" if cell is None else printable(str(cell))) for cell in row))
     # Fitting a narrow terminal or a pipe would cut digits off.
     Console(width=1000).print(table)
-
-
-@contextmanager
-def progress(label: str, total: int | None = None) -> Iterator[Advance]:
-    """Show a bar on standard error if that is a terminal, and yield the way to advance it."""
-    if not sys.stderr.isatty():
-        yield lambda _amount: None
-        return
-
-    from rich import progress as bars
-    from rich.console import Console
-
-    with bars.Progress(
-        bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
-        bars.TaskProgressColumn(),
-        bars.TimeElapsedColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-        refresh_per_second=4,  # Each refresh takes the GIL from whatever is being timed.
-    ) as display:
-        task = display.add_task(printable(label), total=total)
-        yield lambda amount: display.advance(task, amount)
 
 
 def print_log(text: str) -> None:

@@ -11,8 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isof import Argument, ArgumentError
-from isof._cli.array_files import ArrayFile, map_array, name_file, own_dtype
+from isof._array_files import ArrayFile, map_array, name_file, own_dtype
 from isof._destination import check_writable, real_path
+from isof._device.arguments import output_layout
+from isof._device.arrays import Layout
 
 
 @dataclass(frozen=True)
@@ -217,9 +219,5 @@ def _shape(
             f"the image gives no length for the output {buffer.name}; "
             "allocate it yourself through the Python API"
         )
-    count = counts[buffer.length]
-    for each in inputs:
-        alike = (each.argument.length, each.argument.item_size) == (buffer.length, buffer.item_size)
-        if alike and each.array.size == count * buffer.item_size:
-            return each.array.shape
-    return (count,) if buffer.item_size == 1 else (count, buffer.item_size)
+    layouts = [(each.argument, Layout(each.array.shape, each.array.dtype)) for each in inputs]
+    return output_layout(buffer, counts, layouts).shape

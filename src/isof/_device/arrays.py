@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
-from typing import Any, SupportsIndex
+from typing import Any, NamedTuple, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -13,6 +13,25 @@ from .._errors import ArgumentError
 Array = NDArray[Any]
 Shape = tuple[int, ...]
 ShapeLike = SupportsIndex | Sequence[SupportsIndex]
+
+
+class Layout(NamedTuple):
+    """A buffer's form, before it is allocated."""
+
+    shape: Shape
+    dtype: np.dtype[Any]
+
+    @classmethod
+    def checked(cls, shape: ShapeLike, dtype: DTypeLike) -> "Layout":
+        return cls(as_shape(shape), device_dtype(dtype))
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
 
 
 def device_dtype(dtype: DTypeLike) -> np.dtype[Any]:

@@ -9,6 +9,7 @@ from typing import Self
 from numpy.typing import DTypeLike
 
 from .. import _core
+from .._image.image import Image
 from .._keys import node_name
 from .._wire.codes import Capability, Mode, NodeKind
 from . import building, loading
@@ -48,7 +49,7 @@ class Device:
         self.registers = Registers(connection)
         self.interrupts = Interrupts(connection)
 
-    def load(self, image: str | os.PathLike[str], kernel: str | None = None) -> Kernel:
+    def load(self, image: str | os.PathLike[str] | Image, kernel: str | None = None) -> Kernel:
         """Load an installed image by name, or an image file. Buffers keep their contents.
 
         `kernel` chooses among an image's several.

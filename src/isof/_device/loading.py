@@ -18,10 +18,14 @@ from .connection import Connection
 Steps = Sequence[tuple[int, int]]
 
 
-def load(connection: Connection, image: str | os.PathLike[str], kernel: str | None) -> Interface:
-    if not isinstance(image, str | os.PathLike):
+def load(
+    connection: Connection, image: str | os.PathLike[str] | Image, kernel: str | None
+) -> Interface:
+    if not isinstance(image, str | os.PathLike | Image):
         raise ArgumentError(f"an image is a name or a path, not {type(image).__name__}")
     installed = _installed(connection)
+    if isinstance(image, Image):
+        return _load_file(connection, image, image.manifest.name, installed, kernel)
     for index, manifest in enumerate(installed):
         if manifest.name == image:
             return _load_installed(connection, index, manifest, kernel)

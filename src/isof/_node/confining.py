@@ -1,7 +1,9 @@
 """Runs users' programs under isof-confine, and holds them to limits."""
 
+import logging
 import os
 import subprocess
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +12,13 @@ from typing import Literal
 
 from .._image.image import built_file
 from .._sizes import format_size
+from .worker import Worker
+
+# Where runtimes count the processors, their caches and the memory.
+SYSTEM_FACTS = tuple(
+    map(Path, ("/proc/cpuinfo", "/proc/meminfo", "/sys/devices/system", "/sys/bus/cpu"))
+)
+_CHECK_EVERY_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,27 @@ class Limits:
         counted = subprocess.run(["du", "-sk", folder], capture_output=True).stdout.split()
         is_past = counted and 1024 * int(counted[0]) > self.disk_bytes
         return f"{format_size(self.disk_bytes)} of disk" if is_past else None
+
+    def watch(
+        self, worker: Worker, what: str, is_over: threading.Event, folder: Path | None = None
+    ) -> None:
+        """Stops a runtime that passes a limit, on a thread that lasts until `is_over` is set."""
+
+        def keep_watch() -> None:
+            while not is_over.wait(_CHECK_EVERY_S):
+                if excess := self.excess(worker.session) or (folder and self.disk_excess(folder)):
+                    message = "%s was stopped at the limit of %s"
+                    logging.getLogger("isof.node").error(message, what, excess)
+                    worker.interrupt()
+                    return
+
+        threading.Thread(target=keep_watch, daemon=True).start()
+
+
+def runtime_limits(slot_memory_bytes: int) -> Limits:
+    usual = Limits()
+    threads = usual.threads + (os.cpu_count() or 1)
+    return Limits(memory_bytes=usual.memory_bytes + slot_memory_bytes, threads=threads)
 
 
 def confined(

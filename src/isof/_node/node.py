@@ -25,6 +25,7 @@ from .builds import Builder
 from .cache import ImageCache
 from .door import Door
 from .flash import Flash
+from .onnx_stages import OnnxSlot
 from .opencl import Runtime, RuntimeSlot, installed_libraries, runtime_image
 from .shelf import Shelf
 from .software import SoftwareBackend
@@ -111,6 +112,7 @@ class Node:
                 self.memory_bytes,
                 kernel_heap_bytes,
                 RuntimeSlot(opencl, slot, self.memory_bytes),
+                OnnxSlot(slot, slots, self.memory_bytes, self.builder.secrets),
             )
             for slot in range(slots)
         ]

@@ -1,6 +1,5 @@
 """The host's OpenCL runtime, which a software slot loads as the image `opencl`."""
 
-import logging
 import os
 import sys
 import tempfile
@@ -14,16 +13,13 @@ from pathlib import Path
 from .._errors import ArgumentError, ImageError
 from .._image import container
 from .._image.image import Image, built_file
-from .confining import Limits, confined, exposed, remove
+from .confining import SYSTEM_FACTS, confined, exposed, remove, runtime_limits
 from .toolchain_paths import toolchain_paths
 from .worker import Worker
 
 _PROGRAM = "isof-opencl"
 _VENDOR_FOLDERS = (Path(sys.prefix, "etc/OpenCL/vendors"), Path("/etc/OpenCL/vendors"))
-# Where runtimes count the processors, their caches and the memory.
-_SYSTEM_FACTS = ("/proc/cpuinfo", "/proc/meminfo", "/sys/devices/system", "/sys/bus/cpu")
 _RUNTIMES_SETTINGS = ("POCL_", "XILINX_", "XCL_", "AOCL_", "INTELFPGA", "CL_", "CUDA_")
-_CHECK_EVERY_S = 1.0
 _DOORBELL = {
     "version": (0x10, "uint32"),
     "command_bytes": (0x14, "uint32"),
@@ -92,7 +88,7 @@ class Runtime:
 
     @cached_property
     def readable(self) -> list[Path]:
-        wanted = [*map(Path, _SYSTEM_FACTS), *self.allowed]
+        wanted = [*SYSTEM_FACTS, *self.allowed]
         for folder in (Path(name).parent for name in self.libraries if Path(name).is_absolute()):
             # A conda runtime has its compiler and its headers beside its libraries.
             is_conda = (folder.parent / "conda-meta").is_dir()
@@ -106,9 +102,7 @@ class RuntimeSlot:
 
     def __init__(self, runtime: Runtime, slot: int, memory_bytes: int) -> None:
         self._runtime, self._slot = runtime, slot
-        usual = Limits()
-        threads = usual.threads + (os.cpu_count() or 1)
-        self._limits = Limits(memory_bytes=usual.memory_bytes + memory_bytes, threads=threads)
+        self._limits = runtime_limits(memory_bytes)
         self._folder: Path | None = None
 
     def start(self, memory: int, output: int, is_over: threading.Event) -> Worker:
@@ -125,7 +119,7 @@ class RuntimeSlot:
         places = dict.fromkeys(("HOME", "TMPDIR", "XDG_CACHE_HOME", "POCL_CACHE_DIR"), str(folder))
         manner = "share" if runtime.may_share_memory else "copy"
         worker = Worker(
-            _PROGRAM,
+            built_file(_PROGRAM),
             lambda channel: [channel, memory, self._slot, manner, *runtime.libraries],
             [memory],
             output=output,
@@ -136,18 +130,10 @@ class RuntimeSlot:
             ),
             folder=folder,
         )
-        threading.Thread(target=self._watch, args=(worker, folder, is_over), daemon=True).start()
+        self._limits.watch(worker, f"slot {self._slot}: its OpenCL runtime", is_over, folder)
         return worker
 
     def clear(self) -> None:
         if self._folder:
             remove(self._folder)
             self._folder = None
-
-    def _watch(self, worker: Worker, folder: Path, is_over: threading.Event) -> None:
-        while not is_over.wait(_CHECK_EVERY_S):
-            if excess := self._limits.excess(worker.session) or self._limits.disk_excess(folder):
-                message = "slot %d: its OpenCL runtime was stopped at the limit of %s"
-                logging.getLogger("isof.node").error(message, self._slot, excess)
-                worker.interrupt()
-                return

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 
 from .. import _core
 from .._errors import ImageError
-from .._image.image import Image
+from .._image.image import Image, built_file
 from .._image.manifest import Interface, Payload
 from .._wire.frames import LOCAL_TICKET
 from .backend import Choice, Outlets
 from .door import Door
+from .onnx_stages import OnnxSlot
 from .opencl import RuntimeSlot, runtime_image
 from .worker import Worker
 
@@ -22,8 +23,10 @@ _SEALS = fcntl.F_SEAL_WRITE | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SHRINK | fcntl.F_
 class SoftwareBackend:
     streams = True
 
-    def __init__(self, door: Door, memory_bytes: int, heap_bytes: int, opencl: RuntimeSlot) -> None:
-        self._opencl = opencl
+    def __init__(
+        self, door: Door, memory_bytes: int, heap_bytes: int, opencl: RuntimeSlot, onnx: OnnxSlot
+    ) -> None:
+        self._opencl, self._onnx = opencl, onnx
         self._is_worker_over = threading.Event()
         self._door = door
         self._memory_bytes = memory_bytes
@@ -56,23 +59,28 @@ class SoftwareBackend:
         if choice.is_built_in and choice.image == runtime_image():
             worker = self._opencl.start(self._memory.fileno(), outlets.output, is_over)
         else:
-            worker = self._start_kernel(choice, outlets, self._memory)
+            worker = self._start_kernel(choice, outlets, self._memory, is_over)
         # The old kernel goes only once the new one is up, so a refusal changes nothing.
         self.stop()
         self._worker, self._is_worker_over = worker, is_over
         return worker
 
-    def _start_kernel(self, choice: Choice, outlets: Outlets, memory: _core.SharedMemory) -> Worker:
+    def _start_kernel(
+        self, choice: Choice, outlets: Outlets, memory: _core.SharedMemory, is_over: threading.Event
+    ) -> Worker:
         payload, library = _library(choice.image, choice.interface)
         origin = "built-in" if choice.is_built_in else "user"
         with os.fdopen(os.memfd_create("isof-kernel", os.MFD_ALLOW_SEALING), "wb") as file:
             file.write(library)
             file.flush()
             fcntl.fcntl(file, fcntl.F_ADD_SEALS, _SEALS)
+            if payload.kind == "onnx":
+                files = (file.fileno(), memory.fileno(), outlets.output)
+                return self._onnx.start(choice.interface, payload, *files, is_over)
             descriptors = [memory.fileno(), outlets.waveform, file.fileno()]
             is_native = payload.kind == "native"
             return Worker(
-                "isof-worker",
+                built_file("isof-worker"),
                 lambda channel: [payload.kind, origin, self._heap_bytes, channel, *descriptors],
                 descriptors,
                 output=outlets.output,
@@ -94,10 +102,10 @@ def _library(image: Image, interface: Interface) -> tuple[Payload, memoryview]:
     runnable = [
         (payload, content)
         for payload, content in image.payloads
-        if payload.kind in ("native", "model") and payload.kernel == interface.name
+        if payload.kind in ("native", "model", "onnx") and payload.kernel == interface.name
     ]
     for payload, content in runnable:
-        if payload.machine == platform.machine():
+        if payload.kind == "onnx" or payload.machine == platform.machine():
             return payload, content
     if runnable:
         raise ImageError(

@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from .._errors import ImageError
-from .._image.image import built_file
 
 _START_TIMEOUT_S = 30
 
@@ -15,7 +14,7 @@ _START_TIMEOUT_S = 30
 class Worker:
     def __init__(
         self,
-        program: str,
+        program: Path,
         arguments: Callable[[int], Sequence[object]],
         descriptors: Sequence[int],
         *,
@@ -35,7 +34,7 @@ class Worker:
         self.channel, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         with theirs:
             self._process = subprocess.Popen(
-                [*confinement, built_file(program), *map(str, arguments(theirs.fileno()))],
+                [*confinement, program, *map(str, arguments(theirs.fileno()))],
                 pass_fds=[theirs.fileno(), *descriptors],
                 stdin=subprocess.DEVNULL,
                 stdout=output,

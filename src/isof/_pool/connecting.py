@@ -89,11 +89,18 @@ def connect(access_file: str | os.PathLike[str] | None = None, *, plain: bool = 
 
     Under `isof exec` it is the devices that were leased for the program.
     """
+    return connect_or_embed(access_file, 1, plain=plain)
+
+
+def connect_or_embed(
+    access_file: str | os.PathLike[str] | None, nodes: int, *, plain: bool = False
+) -> Pool:
+    """An embedded pool has so many `nodes`."""
     if access_file is None and (given := os.environ.get("ISOF_LEASES")):
         return Pool(Given(given), plain=plain)
     named = os.environ.get("ISOF_POOL") or None if access_file is None else access_file
     if named is None:
-        return embedded(plain=plain)
+        return embedded(nodes, plain=plain)
     manager = remote(named)
     manager.call("GET", "whoami")
     return Pool(Served(manager), plain=plain)

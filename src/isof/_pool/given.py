@@ -83,6 +83,9 @@ class Given:
     def leases(self) -> list[LeaseInfo]:
         raise PoolError("under `isof exec` a program has its devices, but no access to the pool")
 
+    def links(self) -> None:
+        """They are the pool's to know. Its routes still apply."""
+
     def close(self) -> None:
         for lease in list(self._claims):
             self.release(lease)

@@ -1,12 +1,14 @@
 """A pool as a program sees it."""
 
 import contextlib
+import itertools
+import operator
 import os
 import weakref
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Generator, Iterable, Mapping
 from functools import partial
-from typing import Self, TypedDict, Unpack
+from typing import Any, Self, TypedDict, Unpack
 
 import numpy as np
 
@@ -15,9 +17,11 @@ from .._device.device import Device
 from .._device.dialing import Identity, ProtocolName
 from .._device.direct import PathName, open_slot
 from .._errors import ArgumentError, IsofError, PoolError
+from .._flow.pipeline import check_iterable, checked_count
 from .._sizes import parse_size
 from .._wire.codes import Credential
-from .model import DeviceInfo, LeaseInfo, Ticket, Wish
+from .model import MAX_DEVICES_PER_REQUEST, DeviceInfo, LeaseInfo, Ticket, Wish
+from .replicas import Outputs, Replicas, wire_kernel
 from .sources import Source
 
 DEFAULT_TIMEOUT_S = 60.0
@@ -29,6 +33,12 @@ class Requirements(TypedDict, total=False):
     labels: Mapping[str, str] | None
     subnet: str | None
     memory: int | str | None  # At least this much, such as "2GiB".
+
+
+class LeaseOptions(Requirements, total=False):
+    timeout: float
+    path: PathName | None
+    protocol: ProtocolName | None
 
 
 class Devices(list[Device]):
@@ -63,6 +73,10 @@ class Pool:
     def leases(self) -> list[LeaseInfo]:
         """Every user's."""
         return self._ready().leases()
+
+    def links(self) -> list[tuple[str, str]] | None:
+        """The pairs of nodes that are neighbours, by id. None if all are."""
+        return self._ready().links()
 
     def lease(
         self,
@@ -99,6 +113,40 @@ class Pool:
             self._give_back()
             raise
         return devices
+
+    def map(
+        self,
+        image: str | os.PathLike[str],
+        items: Iterable[object],
+        *,
+        kernel: str | None = None,
+        constants: Mapping[str, object] | None = None,
+        outputs: Outputs | None = None,
+        devices: int | None = None,
+        in_flight: int | None = None,
+        progress: bool = True,
+        **options: Unpack[LeaseOptions],
+    ) -> Generator[Any, None, None]:
+        """Run a kernel on each item, on many devices, and yield the results in order.
+
+        It holds `devices` leases, by default as many as are free, from the first result that is
+        asked for to the last. The items of a lost device are redone on another.
+        """
+        check_iterable(items)
+        count = checked_count("devices", devices)
+        in_flight = checked_count("in_flight", in_flight)
+
+        def results() -> Generator[Any, None, None]:
+            total, rest = operator.length_hint(items), iter(items)
+            if not (first := list(itertools.islice(rest, 1))):
+                return
+            wire = partial(wire_kernel, image, first[0], constants or {}, outputs)
+            replicas = self._replicas(options)
+            leased = replicas.lease(count, total or MAX_DEVICES_PER_REQUEST)
+            with replicas.start(leased, image, kernel, wire, in_flight) as pipeline:
+                yield from pipeline._map(itertools.chain(first, rest), total or None, progress)
+
+        return results()
 
     def hold(
         self,
@@ -147,6 +195,12 @@ class Pool:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _replicas(self, options: LeaseOptions) -> Replicas:
+        return Replicas(
+            lambda count, timeout: self.lease_many(count, **(options | {"timeout": timeout})),
+            options.get("timeout", DEFAULT_TIMEOUT_S),
+        )
 
     def _ready(self) -> Source:
         if self._is_closed:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol
 
 from .._errors import IsofError, LeaseEndedError, PoolError
-from .model import END_WAIT_S, DeviceInfo, LeaseInfo, LeaseRequest, Member, Ticket, Wish
+from .model import END_WAIT_S, DeviceInfo, LeaseInfo, LeaseRequest, Member, Overview, Ticket, Wish
 
 if TYPE_CHECKING:
     from .manager import Manager
@@ -24,6 +24,7 @@ class Source(Protocol):
     def release(self, lease: str) -> None: ...
     def devices(self) -> list[DeviceInfo]: ...
     def leases(self) -> list[LeaseInfo]: ...
+    def links(self) -> list[tuple[str, str]] | None: ...
     def close(self) -> None: ...
 
 
@@ -56,6 +57,9 @@ class Embedded:
 
     def release(self, lease: str) -> None:
         concurrent.futures.wait([self._desk.release(self._MEMBER, lease)], END_WAIT_S)
+
+    def links(self) -> None:
+        return None
 
 
 class Served:
@@ -99,6 +103,9 @@ class Served:
 
     def leases(self) -> list[LeaseInfo]:
         return [LeaseInfo.model_validate(each) for each in self._call("GET", "leases")]
+
+    def links(self) -> list[tuple[str, str]] | None:
+        return Overview.model_validate(self._call("GET", "overview")).links
 
 
 def _segment(lease: str) -> str:

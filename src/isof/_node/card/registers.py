@@ -43,7 +43,7 @@ def start_worker(card: Card, interface: Interface, memory_bytes: int) -> Worker:
             terms += [buffer.offset, length.offset if length else 0, length.words if length else 0]
             terms.append(buffer.item_size * buffer.element_bytes)
     return Worker(
-        _PROGRAM,
+        built_file(_PROGRAM),
         lambda channel: [*card.registers.place(interface.base), "serve", channel, *terms],
         [],
         output=None,

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from isof import ArgumentError
+from ._errors import ArgumentError
 
 _RAW_PREFIX = "raw:"
 _RAW_SUFFIX = re.compile(r"|\.(bin|raw|dat|data|([uif]|u?int|float)(8|16|32|64))")
@@ -56,12 +56,12 @@ def name_file(value: str, dtype: str | None) -> ArrayFile:
     )
 
 
-def own_dtype(file: ArrayFile) -> np.dtype[Any] | None:
+def own_dtype(file: ArrayFile, kinds: str = "biufc") -> np.dtype[Any] | None:
     """The type of a .npy file's numbers, if it can be told."""
     if not file.raw and file.path.is_file():
         with suppress(OSError), file.path.open("rb") as stream:
             found = _read_npy_header(file.path, stream)[2]
-            return found.newbyteorder("=") if found.kind in "biufc" else None
+            return found.newbyteorder("=") if found.kind in kinds else None
     return None
 
 

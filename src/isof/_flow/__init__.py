@@ -1,0 +1,1 @@
+"""Streams items through kernels on leased devices, with several in flight."""

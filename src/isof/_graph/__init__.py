@@ -1,0 +1,1 @@
+"""Graphs of kernels, and where their steps go."""

@@ -1,0 +1,108 @@
+"""The same step on many of a pool's devices, of which a lost one is replaced."""
+
+import itertools
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+
+from numpy.typing import DTypeLike
+
+from .._device.arrays import Layout, ShapeLike
+from .._device.device import Device
+from .._device.kernel import Kernel
+from .._errors import ArgumentError, IsofError
+from .._flow.conveyor import Conveyor, load_kernels
+from .._flow.pipeline import Pipeline
+from .._flow.spreading import LOST
+from .._flow.wiring import ImageLike, Step, Wiring
+
+Outputs = Mapping[str, tuple[ShapeLike, DTypeLike] | None]
+
+_RETRY_S = 0.2
+
+
+@dataclass(frozen=True)
+class Replicas:
+    lease_many: Callable[[int, float], list[Device]]  # So many, within so many seconds.
+    timeout_s: float
+
+    def lease(self, count: int | None, most: int) -> list[Device]:
+        """With no `count`: one device, and up to `most` if they are free now."""
+        devices = self.lease_many(count or 1, self.timeout_s)
+        with suppress(IsofError):
+            while not count and len(devices) < most:
+                devices += self.lease_many(1, 0)
+        return devices
+
+    def start(
+        self,
+        devices: Sequence[Device],
+        image: ImageLike,
+        kernel: str | None,
+        wire: Callable[[Kernel], Wiring],
+        in_flight: int | None,
+    ) -> Pipeline:
+        """It takes the devices over. `wire` gives the one step's wiring from its loaded kernel."""
+
+        def convey(device: Device, loaded: Kernel) -> Conveyor:
+            return Conveyor(wiring, {wiring.steps[0]: device}, {device: loaded}, in_flight)
+
+        def replace(has_others: bool) -> Conveyor | None:
+            deadline = time.monotonic() + (0 if has_others else self.timeout_s)
+            while True:
+                try:
+                    with ExitStack() as stack:
+                        [device] = self.lease_many(1, max(deadline - time.monotonic(), 0))
+                        stack.enter_context(device)
+                        conveyor = convey(device, device.load(image, kernel))
+                        stack.pop_all()
+                        return conveyor
+                except LOST:  # Until the manager notices, it may offer the dead node again.
+                    if time.monotonic() >= deadline:
+                        return None
+                    time.sleep(_RETRY_S)
+                except IsofError:
+                    return None
+
+        with ExitStack() as stack:
+            for device in devices:
+                stack.enter_context(device)
+            kernels = load_kernels(dict.fromkeys(devices, (image, kernel)))
+            wiring = wire(kernels[devices[0]])
+            conveyors = list(itertools.starmap(convey, kernels.items()))
+            stack.pop_all()
+        return Pipeline(conveyors, owns_devices=True, replace=replace)
+
+
+def wire_kernel(
+    image: ImageLike,
+    first: object,
+    constants: Mapping[str, object],
+    outputs: Outputs | None,
+    kernel: Kernel,
+) -> Wiring:
+    """Its inputs are what the `first` item has. An output's buffer has a prime after its name."""
+    buffers = [a for a in kernel.arguments if a.kind == "buffer" and a.name not in constants]
+    if isinstance(first, Mapping):
+        inputs = list(first)
+    else:
+        inputs = [each.name for each in buffers if each.direction == "in"]
+        inputs = inputs or [each.name for each in buffers if each.direction == "inout"]
+        if len(inputs) != 1:
+            raise ArgumentError(
+                f"{kernel.name} reads {', '.join(inputs) or 'no buffer'}, so an item must be a "
+                "dict of its arguments"
+            )
+    written = [each.name for each in buffers if each.direction != "in"]
+    wanted = dict.fromkeys(written) if outputs is None else outputs
+    step = Step(
+        kernel.name,
+        image,
+        kernel.name,
+        {name: name for name in inputs},
+        {name: f"{name}'" for name in [*written, *wanted]},
+        constants,
+    )
+    declared = {f"{name}'": Layout.checked(*form) for name, form in wanted.items() if form}
+    return Wiring([step], declared, {name: f"{name}'" for name in wanted})
