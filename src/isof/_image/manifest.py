@@ -94,9 +94,10 @@ class Payload(_Record):
     isof/model.h; each is for one `kernel` and one `machine`. `rtl` is a kernel's sources, for
     synthesis. A `bitstream` holds every kernel, for one `part`. A partial one may name a `region`.
     A `runtime` is empty, and stands for a program of the node's own, such as its OpenCL worker.
+    `onnx` is a model for ONNX Runtime, on as many `threads` as its resources say.
     """
 
-    kind: Literal["native", "model", "rtl", "bitstream", "runtime"]
+    kind: Literal["native", "model", "rtl", "bitstream", "runtime", "onnx"]
     node_kind: Literal["software", "card", "gateware"]
     kernel: Name | None = None
     machine: Name | None = None
