@@ -9,8 +9,10 @@ from isof import planner
 
 ROOMY = {"luts": 100_000, "flip_flops": 100_000, "rams": 100, "dsps": 100}
 
+# With the model, this is one translation unit, so that Verilator's headers are compiled once.
 _MAIN = """
-#include "Vall.h"
+#include "verilated.cpp"
+#include "verilated_threads.cpp"
 int main(int argc, char** argv) {
   Verilated::commandArgs(argc, argv);
   Vall all;
@@ -22,7 +24,7 @@ int main(int argc, char** argv) {
 
 def read_text(folder, text, name="design.v", family=None, **options):
     folder.mkdir(exist_ok=True)
-    (folder / name).write_text(text)
+    (folder / name).write_text(text, "utf-8")
     return planner.read_rtl(folder / name, family=family, **options)
 
 
@@ -35,6 +37,12 @@ def cut_pinned(folder, design, spec, pins, **options):
     path.write_text("[pins]\n" + "".join(f"'{name}' = {fpga}\n" for name, fpga in pins.items()))
     options |= {"constraints": path, "effort": "quick", "objective": "hops"}
     return planner.cut_rtl(design, fpgas(spec), **options)
+
+
+def _run(folder, *command):
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout
 
 
 def failures_of(folder, cases):
@@ -51,15 +59,14 @@ def failures_of(folder, cases):
         + "\n".join(lines)
         + '\nassign done = &dones; final $display("verdicts %b", fails); endmodule\n'
     )
-    (folder / "all.cpp").write_text(_MAIN)
     sources = dict.fromkeys(path for design, _ in cases.values() for path in design.sources.files)
-    options = "--cc --exe --build --top-module all --x-assign 0 --x-initial 0 -Wno-fatal -Wno-lint"
-    quickly = ["--output-split", "0", "-MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O0"]
-    command = ["verilator", *options.split(), *quickly, "all.sv", "all.cpp", *sources]
-    built = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    assert built.returncode == 0, built.stderr[-3000:]
-    command = [folder / "obj_dir" / "Vall", "+cycles=600"]
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    options = "--cc --top-module all --no-timing --x-assign 0 --x-initial 0 -Wno-fatal -Wno-lint"
+    _run(folder, "verilator", *options.split(), "all.sv", *sources)
+    model = "".join(f'#include "{path}"\n' for path in sorted(folder.glob("obj_dir/*.cpp")))
+    (folder / "all.cpp").write_text(model + _MAIN)
+    headers = _run(folder, "verilator", "--getenv", "VERILATOR_ROOT").strip() + "/include"
+    _run(folder, "c++", f"-I{headers}", f"-I{headers}/vltstd", "-pthread", "all.cpp", "-o", "all")
+    output = _run(folder, "./all", "+cycles=600")
     print(output)
     verdicts = re.search("verdicts ([01]+)", output)[1][::-1]
     return {name for name, verdict in zip(cases, verdicts, strict=True) if verdict == "1"}

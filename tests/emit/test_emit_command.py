@@ -1,6 +1,7 @@
 """`isof partition --emit`, and the bench's own command."""
 
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -17,7 +18,9 @@ FOLDER = "my rtl; it's #1"
 FILES = {
     f"{FOLDER}/top.sv": """
         `include "../near.vh"
-        module top #(parameter int N = 1) (input logic clk, input [7:0] a, output logic [7:0] y);
+        module top #(parameter int N = 1) (input logic clk, input [7:0] a, output logic [7:0] y,
+                                           output [1:0] fixed);
+          assign fixed = 2;
           logic [7:0] looked_up;
           rom table_ (a[1:0], looked_up);
           always_ff @(posedge clk) y <= y + looked_up * N + `NEAR + `GIVEN;
@@ -45,7 +48,22 @@ def in_project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, text in FILES.items():
         Path(name).parent.mkdir(exist_ok=True)
-        Path(name).write_text(text)
+        encoding = "utf-8-sig" if name.endswith((".sv", ".vh")) else "utf-8"
+        Path(name).write_text(text, encoding, newline="\r\n")  # As on Windows.
+
+
+@pytest.fixture(scope="module")
+def building_once(tmp_path_factory):
+    """An environment in which bench.sh builds without optimizing, and then reuses its program."""
+    folder = tmp_path_factory.mktemp("tools")
+    (folder / "verilator").write_text(f"""#!/bin/sh
+        for word; do [ "$last" != --Mdir ] || program=$word/Vbench; last=$word; done
+        [ ! -f {folder}/Vbench ] || exec cp {folder}/Vbench "$program"
+        {needs.tool("verilator")} -MAKEFLAGS 'OPT_FAST=-O0 OPT_GLOBAL=-O0' "$@" &&
+        cp "$program" {folder}
+    """)
+    (folder / "verilator").chmod(0o755)
+    return os.environ | {"PATH": f"{folder}:{os.environ['PATH']}"}
 
 
 def run(capsys, *arguments):
@@ -58,27 +76,27 @@ def emit(capsys, *more):
     return run(capsys, *DESIGN, *FPGAS, *options.split(), "--emit", "the $parts", *more)
 
 
-def test_the_printed_command_runs_the_bench(capsys):
-    needs.tool("verilator")
+def test_the_printed_command_runs_the_bench(capsys, building_once):
     text = emit(capsys)
     assert re.search(r"top on crossbar:2: a design clock of [\d.]+ MHz", text)
     assert "estimates, not synthesized" in text
     command = shlex.split(text.partition("run: ")[2])
     done = subprocess.run(
-        [*command, "+cycles=50", "+seed=7"], cwd="/", capture_output=True, text=True
+        [*command, "+cycles=50", "+seed=7"],
+        cwd="/",
+        env=building_once,
+        capture_output=True,
+        text=True,
     )
-    assert (done.returncode, done.stdout) == (0, "PASS: 50 cycles match, with seed 7\n"), (
-        done.stderr
-    )
+    verdict = "PASS: 50 cycles match, with seed 7, but 2 output bits never changed\n"
+    assert (done.returncode, done.stdout) == (0, verdict), done.stderr
 
 
-@pytest.mark.slow
-def test_the_bench_fails_and_names_the_output_once_the_source_differs(capsys):
-    needs.tool("verilator")
+def test_the_bench_fails_and_names_the_output_once_the_source_differs(capsys, building_once):
     report = json.loads(emit(capsys, "--json"))
     assert json.loads(Path("the $parts/cut.json").read_text()).items() <= report.items()
     Path("words.hex").write_text("11 22 33 45\n")
-    done = subprocess.run(report["bench"], capture_output=True, text=True)
+    done = subprocess.run(report["bench"], env=building_once, capture_output=True, text=True)
     assert done.returncode == 1
     assert re.fullmatch(
         r"FAIL: in cycle \d+, y is \w+ in the parts and \w+ in the source\n", done.stdout

@@ -9,6 +9,7 @@ from cutting import cut_pinned, failures_of, fpgas, read_text
 from random_designs import random_design
 
 from isof import planner
+from isof.planner._emit.circuit import Circuit
 
 TOPOLOGIES = (
     "hhhs:2x2,relay=only,wire.wires=4,optical.wires=3,wire.latency_ns=10,optical.latency_ns=25",
@@ -24,15 +25,23 @@ module chain (input [7:0] a, b, output [7:0] y);
   step i0 (a, b, s0); step i1 (s0, b, s1); step i2 (s1, a, s2); step i3 (s2, s0, y);
 endmodule
 """
+# Resets whose names say the wrong level or nothing, and a fault that shows only long after them.
+COUNTER = """
+module counter (input clk, rst, clear, output y, z);
+  reg [7:0] count = 0, other = 0;
+  always @(posedge clk) begin count <= rst ? count + 1 : 0; other <= clear ? 0 : other + 1; end
+  assign y = count == 8'd18, z = other == 8'd19;
+endmodule
+"""
 
 
 def scattered(folder, seed):
     """A random design with its nodes anywhere, which no partitioner would allow."""
     design = read_text(folder, random_design(seed), f"random{seed}.v")
     spec, depth = TOPOLOGIES[seed % len(TOPOLOGIES)], 1 + seed % 3
-    whole = planner.cut_rtl(design, fpgas("linear:1"), depth=depth, effort="quick")
+    nodes = Circuit(design, lambda path: path.count("/") + 1 < depth).design.names
     rng, count = random.Random(seed), int(fpgas(spec).holds_logic.sum())
-    pins = {name: rng.randrange(count) for name in whole.report["instances"]}
+    pins = {name: rng.randrange(count) for name in nodes}
     cut = cut_pinned(folder, design, spec, pins, depth=depth)
     trip = 2 + min(link["latency_slots"] for link in cut.report["links"])
     assert cut.report["slots"] > 6 * trip, "no path crosses many links"
@@ -67,6 +76,16 @@ def failures(tmp_path_factory):
     cases["opened"] = design, cut_pinned(folder, design, TOPOLOGIES[1], pins, depth=2).files
     cases["whole"] = design, cut_pinned(folder, design, "linear:1", {}, link_mhz=1).files
 
+    (folder / "words.hex").write_text("11 22 33 44\n")
+    design = read_text(folder, path.with_name("starts.v").read_text(), "starts.v")
+    cases["starts"] = design, cut_pinned(folder, design, "linear:2", {"a": 0, "ram*": 1}).files
+
+    design = read_text(folder, COUNTER, "counter.v")
+    files = cut_pinned(folder, design, "linear:1", {}).files
+    cases["counter"] = design, files
+    cases["misnamed reset"] = design, edited(files, "fpga0.v", "'h12;", "'h1a;")
+    cases["unnamed reset"] = design, edited(files, "fpga0.v", "'h13;", "'h1b;")
+
     design = read_text(folder, CHAIN)
     pins = {"a": 0, "b": 0, "i0": 0, "i1": 1, "i2": 0, "i3": 1, "y": 1}
     files = cut_pinned(folder, design, "crossbar:2", pins).files
@@ -93,6 +112,15 @@ def test_random_designs_match(failures):
 
 def test_resets_memories_initial_values_and_odd_names_match(failures):
     assert not failures & {"awkward", "opened", "whole"}
+
+
+def test_memories_start_as_in_a_simulator(failures):
+    assert "starts" not in failures
+
+
+def test_the_bench_lets_a_design_out_of_any_reset(failures):
+    assert "counter" not in failures
+    assert failures >= {"misnamed reset", "unnamed reset"}
 
 
 def test_a_path_may_cross_a_relay_back_and_forth(failures):

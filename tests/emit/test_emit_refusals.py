@@ -87,6 +87,14 @@ REFUSED = {
         "reg twice; always @(posedge clk or negedge clk) twice <= a; assign y = !twice;",
         "twice in module top has several clocks",
     ),
+    "a part of an ascending word": (
+        "reg [0:7] m [0:15]; always @(posedge clk) m[bus][0:2] <= a; assign y = ^m[~bus];",
+        "wrong bits from a word of m in module top",
+    ),
+    "a bit of an offset word": (
+        "wire [5:2] w [0:1]; assign w[0] = bus, w[1] = ~bus, y = w[a][3];",
+        "wrong bits from a word of w in module top",
+    ),
     "a name of ours": ("wire isof_clock = a & b; assign y = !isof_clock;", "isof_clock in module"),
     "bad syntax": ("assign y = ;", r"design\.v:10: syntax error"),
 }
@@ -119,6 +127,46 @@ def test_a_design_is_refused(case, tmp_path):
 def test_sources_are_refused(text, options, error, message, tmp_path):
     with pytest.raises(error, match=message):
         read_text(tmp_path, text, **options)
+
+
+def test_selections_that_yosys_reads_rightly_are_accepted(tmp_path):
+    text = """
+    module top (input clk, input [7:0] a, output [2:0] y);
+      reg [0:7] font [0:3]; reg [9:2] tags [0:3]; wire [0:7] fixed [0:1];
+      always @(posedge clk) begin font[a[1:0]] <= a; tags[a[1:0]][4:2] <= a; end
+      assign fixed[1] = a, y = {font[a[3:2]][a[6:4]], tags[a[3:2]][3], fixed[1][2]};
+    endmodule
+    """
+    assert read_text(tmp_path, text).name == "top"
+
+
+@pytest.mark.parametrize(
+    ("before", "words", "message"),
+    [
+        ("m[1] = 7;", "11 22", "m in module rom gets the same words from a file and from assign"),
+        ("", "\ufeff// a comment\n11 22", r"my words\.hex begins with a byte-order mark"),
+    ],
+)
+def test_contents_that_yosys_would_misread_are_refused(before, words, message, tmp_path):
+    (tmp_path / "my words.hex").write_text(words, "utf-8")
+    text = f"""
+    module rom (input a, output [7:0] y);
+      reg [7:0] m [0:1]; initial begin {before} $readmemh("my words.hex", m); end assign y = m[a];
+    endmodule
+    """
+    with pytest.raises(DesignError, match=message):
+        read_text(tmp_path, text)
+
+
+def test_an_error_in_a_file_with_a_byte_order_mark_has_its_place(tmp_path):
+    with pytest.raises(DesignError, match=r"design\.v:2: syntax error"):
+        read_text(tmp_path, "\ufeffmodule m (output y);\nassign y = ;\nendmodule")
+
+
+def test_utf_16_is_named(tmp_path):
+    (tmp_path / "wide.v").write_text("module m; endmodule", "utf-16")
+    with pytest.raises(DesignError, match=r"wide\.v is saved as UTF-16"):
+        planner.read_rtl(tmp_path / "wide.v")
 
 
 def test_a_missing_file_is_named(tmp_path):

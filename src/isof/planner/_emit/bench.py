@@ -13,12 +13,14 @@ from .schedule import Schedule
 
 SCRIPT = "bench.sh"
 
+_RESET_NAME = re.compile(r"(?:^|_)(?:a|(n))?(?:rst|reset)(_?[nb])?(?:_|$|(?=i$))")
 _BENCH = """\
 // Compares the parts with the source in each cycle of the design, on random inputs.
 module {name} (input wire clock, output reg done = 0, output reg failed = 0);
-  reg [63:0] cycles, seed, state, cycle = 0;
+  reg [63:0] cycles, seed, state, cycle = 0, next_stretch = 0;
   reg reset = 1, is_new = 1, ticks = 0, traces;
-  wire advance;
+  wire advance, begins = cycle == next_stretch;
+  integer still;
 
   initial begin
     if (!$value$plusargs("cycles=%d", cycles)) cycles = 1000;
@@ -38,6 +40,7 @@ module {name} (input wire clock, output reg done = 0, output reg failed = 0);
   always @(negedge clock) begin
     ticks <= advance;
     if (is_new) begin
+      if (begins) next_stretch <= cycle + 8 + cycle / 8;
 {stimulus}
     end
   end
@@ -49,8 +52,12 @@ module {name} (input wire clock, output reg done = 0, output reg failed = 0);
 {comparisons}
       cycle <= cycle + 1;
       if (failed) done <= 1;
-      else if (cycle + 1 >= cycles) begin
-        $display("PASS: %0d cycles match, with seed %0d", cycle + 1, seed);
+      else if (cycle + 1 >= cycles && cycle >= {first}) begin
+        $write("PASS: %0d cycles match, with seed %0d", cycle + 1, seed);
+        still = 0;
+{counts}
+        if (still != 0) $write(", but %0d output bits never changed", still);
+        $display;
         done <= 1;
       end
     end
@@ -64,6 +71,7 @@ _COMPARISON = """\
         failed = 1;
       end
       if (traces && (cycle == 0 || {cut} !== {before})) $display("%0d %s %h", cycle, {text}, {cut});
+      if (cycle != 0) {cut}_changed = {cut}_changed | {cut} ^ {before};
       {before} <= {cut};"""
 _MAIN = """\
 #include "Vbench.h"
@@ -116,7 +124,8 @@ def bench_files(
 
 
 def _bench(name: str, rtl: Rtl, parts: list[Part], timetable: Schedule, links: Links) -> str:
-    declarations, stimulus, comparisons = [], [], []
+    declarations, stimulus, comparisons, counts = [], [], [], []
+    first_compared = int(rtl.clocking.has_other_resets)
     to_source: dict[str, str] = {}
     if clock := rtl.clocking.clock:
         to_source[escaped(clock)] = (
@@ -134,14 +143,16 @@ def _bench(name: str, rtl: Rtl, parts: list[Part], timetable: Schedule, links: L
             if port.kind == INPUT:
                 first, statement = _stimulus(wire, port, rtl)
                 declarations.append(f"{sized('reg', width, wire)} = {first};")
+                declarations += [f"reg [1:0] {wire}_mode;"] * (width == 1)
                 stimulus.append(f"      {statement}")
             elif port.kind == OUTPUT:
                 to_source[escaped(port.name)] = f"{wire}_source"
                 declarations.append(sized("wire", width, f"{wire}, {wire}_source;"))
-                declarations.append(sized("reg", width, f"{wire}_before;"))
+                declarations.append(sized("reg", width, f"{wire}_before, {wire}_changed = 0;"))
+                counts.append(f"        still = still + $countones(~{wire}_changed);")
                 comparisons.append(
                     _COMPARISON.format(
-                        first=int(rtl.clocking.has_other_resets),
+                        first=first_compared,
                         cut=wire,
                         source=f"{wire}_source",
                         before=f"{wire}_before",
@@ -155,6 +166,8 @@ def _bench(name: str, rtl: Rtl, parts: list[Part], timetable: Schedule, links: L
         declarations="\n".join(f"  {line}" for line in declarations),
         stimulus="\n".join(stimulus),
         comparisons="\n".join(comparisons),
+        counts="\n".join(counts),
+        first=first_compared,
     )
 
 
@@ -184,12 +197,19 @@ def _link(link: Link, width: int, latency: int) -> list[str]:
 
 
 def _stimulus(wire: str, port: Cell, rtl: Rtl) -> tuple[int, str]:
-    """The first value, and what sets the next. A reset is rare, or the design would do little."""
-    level, width = rtl.clocking.resets.get(port.name), width_of(port)
-    named = re.search(r"(?:^|_)(?:a|(n))?(?:rst|reset)(_?[nb])?(?:_|$|(?=i$))", port.name.lower())
-    if level is None and named and width == 1:
+    """The first value, and what sets the next.
+
+    Any one-bit input may be a reset of either level, under which the design would do little. So
+    each stays at each level for some stretches of cycles, which grow longer.
+    """
+    if (width := width_of(port)) > 1:
+        words = [(min(low + 32, width) - 1, low) for low in range(0, width, 32)]
+        return 0, "\n      ".join(f"{wire}[{high}:{low}] <= draw();" for high, low in words)
+    mode = f"{wire}_mode"
+    start = f"if (begins) {mode} = draw();\n      {wire} <="
+    if (level := rtl.clocking.resets.get(port.name)) is not None:
+        return int(not level), f"{start} (cycle < 2 || begins && {mode}[0]) == {int(level)};"
+    if named := _RESET_NAME.search(port.name.lower()):
         level = not any(named.groups())
-    if level is not None:
-        return int(not level), f"{wire} <= (cycle < 2 || draw() % 128 == 0) == {int(level)};"
-    words = [(min(low + 32, width) - 1, low) for low in range(0, width, 32)]
-    return 0, "\n      ".join(f"{wire}[{high}:{low}] <= draw();" for high, low in words)
+        return int(not level), f"{start} (cycle < 2 || {mode} == 0) == {int(level)};"
+    return 0, f"{start} {mode}[1] ? draw() : {mode}[0];"

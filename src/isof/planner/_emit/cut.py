@@ -78,7 +78,7 @@ def cut_rtl(
         plan = placer.place("hops" if objective == "clock" else objective)
         if objective == "clock":
             plan = quickened(placer, plan, links, is_quick=options.get("effort") == "quick")
-        parts = [Part(design.prefix, plan, links, fpga) for fpga in range(topology.size)]
+        parts = [Part(design, plan, links, fpga) for fpga in range(topology.size)]
         usage = plan.usage
         with yosys.scratch() as folder:
             files = _verilog(design, parts, folder)

@@ -60,6 +60,20 @@ def module_name(key: str, module: Json) -> str:
     return plain_name(module["attributes"].get("hdlname", key).strip())
 
 
+def port_types(module: Json) -> dict[str, str]:
+    """Each port as it was declared, such as `wire signed [0:7]`."""
+    types = {}
+    for name, port in module["ports"].items():
+        low, width = port.get("offset", 0), len(port["bits"])
+        left, right = (low, low + width - 1) if port.get("upto") else (low + width - 1, low)
+        is_vector = (
+            width > 1 or low or "single_bit_vector" in module["netnames"][name]["attributes"]
+        )
+        words = ["signed"] * port.get("signed", 0) + [f"[{left}:{right}]"] * bool(is_vector)
+        types[plain_name(name)] = " ".join(["wire", *words])
+    return types
+
+
 def initial_values(module: Json) -> dict[Bit, str]:
     return {
         bit: value

@@ -4,11 +4,12 @@ import json
 from collections.abc import Iterable
 from itertools import count
 
-from .flatten import INPUT, OUTPUT, PIN, is_port
+from .flatten import INPUT, PIN, is_port
 from .links import Link, Links
 from .logic import ADVANCE, CLOCK
 from .netlist import Bit, Cell, Module, Pins
 from .placing import Plan
+from .rtl import Rtl
 
 RESET = "isof_reset"
 _SLOT = "isof_slot"
@@ -42,9 +43,9 @@ def width_of(port: Cell) -> int:
 class Part:
     """The module `name` is written here, and its `logic` by Yosys, as the module `logic.name`."""
 
-    def __init__(self, prefix: str, plan: Plan, links: Links, fpga: int) -> None:
-        self.fpga, self.name = fpga, f"{prefix}_fpga{fpga}"
-        self._schedule, self._links = plan.schedule, links
+    def __init__(self, rtl: Rtl, plan: Plan, links: Links, fpga: int) -> None:
+        self.fpga, self.name = fpga, f"{rtl.prefix}_fpga{fpga}"
+        self._schedule, self._links, self._types = plan.schedule, links, rtl.port_types
         cells = [c for c, at in zip(plan.circuit.cells, plan.fpgas, strict=True) if at == fpga]
         self.ports = [cell for cell in cells if is_port(cell)]
         self.incoming = [link for link in plan.schedule.words if link[1] == fpga]
@@ -71,8 +72,7 @@ class Part:
         ports += [sized("input wire", width(link), receiver(link)) for link in self.incoming]
         ports += [sized("output reg", width(link), sender(link)) for link in self.outgoing]
         for port in self.ports:
-            direction = "output wire" if port.kind == OUTPUT else "input wire"
-            ports.append(sized(direction, width_of(port), escaped(port.name)))
+            ports.append(f"{port.kind} {self._types[port.name]} {escaped(port.name)}")
         connections = listed(f".{port}({wire})" for port, wire in self._connections.items())
         lines = [
             f"// The top of {json.dumps(self._links.topology.names[self.fpga])}. "

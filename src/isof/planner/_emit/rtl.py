@@ -9,10 +9,11 @@ from pathlib import Path
 from ..._errors import ArgumentError, DesignError
 from .._cells import Usage
 from . import yosys
+from .contents import keep_first_words, mark_first_words
 from .equal_modules import without_copies
 from .flatten import flatten
 from .logic import write_logic
-from .netlist import MEMORY, Modules, parse
+from .netlist import MEMORY, Modules, parse, port_types
 from .refusals import Clocking, check_cells
 from .resources import COMMANDS, Family, estimate, share_out, synthesize, total
 from .sources import Sources, elaborate
@@ -51,6 +52,7 @@ class Rtl:
     modules: Modules = field(repr=False)
     top: str = field(repr=False)
     summaries: Mapping[str, Summary] = field(repr=False)
+    port_types: Mapping[str, str] = field(repr=False)
 
     @property
     def prefix(self) -> str:
@@ -83,14 +85,17 @@ def read_rtl(
         if not (modules := parse(netlist))[key].outputs:
             raise DesignError(f"module {name} has no outputs; is it the top?")
         clocking = check_cells(flatten(modules, key, lambda _: True))
+        types = port_types(netlist[key])
         netlist = without_copies(netlist, key)
+        mark_first_words(netlist)
         reading = yosys.store(folder / "checked.json", netlist)
-        simplified = parse(yosys.netlist_after(folder, [reading, *_SIMPLIFYING]))
-        modules = _renamed({key: simplified[key] for key in netlist}, _prefix(name))
+        simplified = yosys.netlist_after(folder, [reading, *_SIMPLIFYING])
+        keep_first_words(simplified)
+        modules = _renamed(parse({key: simplified[key] for key in netlist}), _prefix(name))
         key = list(modules)[-1]
         summaries = summarize(modules, key)
         usage = _size(modules, key, family, folder)
-    return Rtl(name, family, usage, sources, clocking, modules, key, summaries)
+    return Rtl(name, family, usage, sources, clocking, modules, key, summaries, types)
 
 
 def _absolute(paths: _Path | Iterable[_Path]) -> tuple[Path, ...]:

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..._errors import ArgumentError, DesignError
-from . import yosys
+from . import contents, marks, yosys
 from .netlist import plain_name
 from .refusals import check_modules, is_box
+from .word_selects import check_word_selects
 from .yosys import Json
 
 SUFFIXES = (".v", ".sv")
@@ -22,7 +23,6 @@ _ELABORATING = (
     "check",
     "opt_expr -keepdc",
     "opt_clean",
-    "memory_collect",
 )
 
 
@@ -90,27 +90,41 @@ def elaborate(sources: Sources, folder: Path) -> tuple[Json, str, str]:
     first = folder / "first.v"
     first.write_text(sources.macros + (wrapper if sources.top else ""))
     finding = "-top isof_top" if sources.top else "-auto-top"
-    wires = folder / "wires.json"
+    wires, words = folder / "wires.json", folder / "words.json"
     steps = [
         f"hierarchy -check {finding}",
         "delete t:$print t:$check",
+        contents.TAGGING,
         "proc -noopt",
         f"json -o {yosys.seen(wires)} w:* w:$* %d",  # Cleaning up would drop a constant z.
         *_ELABORATING,
+        contents.listing(words),
+        "memory_collect",
     ]
-    log = folder / "elaboration.log"
-    arguments = ["-l", yosys.seen(log), "-e", _FATAL_WARNINGS, "-f", " ".join(frontend)]
+    log, dependencies = folder / "elaboration.log", folder / "dependencies"
+    arguments = ["-l", yosys.seen(log), "-E", yosys.seen(dependencies), "-e", _FATAL_WARNINGS]
+    files = first, *marks.unmarked(sources.files, [sources.folder, *sources.includes], folder)
+    arguments += ["-f", " ".join(frontend), *map(yosys.seen, files)]
     try:
-        files = map(yosys.seen, (first, *sources.files))
-        modules = yosys.netlist_after(folder, steps, [*arguments, *files])
+        modules = yosys.netlist_after(folder, steps, arguments)
     except DesignError as error:
         raise _reworded(error, log) from None
-    check_modules(yosys.load(wires) | {key: each for key, each in modules.items() if is_box(each)})
+    marks.check_data(dependencies, sources.folder)
+    contents.load_in_order(modules, words)
+    declared = yosys.load(wires)
+    check_modules(declared | {key: each for key, each in modules.items() if is_box(each)})
+    key, name = _take_top(modules, sources)
+    check_word_selects(modules, declared, sources, name)
+    return modules, key, name
+
+
+def _take_top(modules: Json, sources: Sources) -> tuple[str, str]:
+    """Its key and its name. Removes the wrapper around it."""
     if sources.top:
-        return modules, modules.pop("isof_top")["cells"]["top"]["type"], sources.top
+        return modules.pop("isof_top")["cells"]["top"]["type"], sources.top
     for key, module in modules.items():
         if "top" in module["attributes"]:
-            return modules, key, plain_name(key)
+            return key, plain_name(key)
     raise DesignError(f"{sources.files[0]} has no module")
 
 
