@@ -95,7 +95,7 @@ def split_in_two(link: Link, settings: Settings) -> Findings:
     count = 8 if settings.quick else 24
     with _bench(link, 2) as bench, bench.remote(1, 2) as split, ThreadPoolExecutor() as threads:
         whole = [bench.in_process(1) for _ in range(2)]
-        contenders = {
+        contenders: dict[str, Callable[[], float]] = {
             "split": partial(bench.per_s, split, 2 * count),
             "one": lambda: 2 * bench.per_s(whole[0], count),
             "two": lambda: sum(threads.map(bench.per_s, whole, [count] * 2)),
