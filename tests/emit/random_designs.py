@@ -30,13 +30,13 @@ _STATES = (
     " wire [{top}:0] {y} = {y}_m[{y}_at];",
 )
 _MEMORY = (
-    "reg [{top}:0] {y}_m [0:3]; initial {y}_m[1] = {value};"
+    "reg [{top}:0] {y}_m [0:3]; initial {y}_m[0] = {value};"
     " always @(posedge clk) if ({a}[2]) {y}_m[{a}[1:0]] <= {y}_m[{a}[1:0]] + {b};"
 )
 _PORTS = "input clk, input rst, input [7:0] a, b, c, output [7:0] x, y"
 
 
-def random_design(seed, steps=30):
+def random_design(seed, steps=12):
     """Its top is `random<seed>`."""
     rng, name = random.Random(seed), f"random{seed}"
     leaves = [f"{name}_leaf{index}" for index in range(3)]

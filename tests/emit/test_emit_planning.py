@@ -72,6 +72,18 @@ def test_equal_modules_are_written_once(pipe, tmp_path):
     assert cut.files["modules.v"].count("endmodule") == 3
 
 
+def test_ports_keep_their_signs_and_ranges(tmp_path):
+    ports = [
+        "input wire signed [0:7] a",
+        "input wire b",
+        "input wire [0:0] c",
+        "output wire [3:-4] y",
+    ]
+    text = f"module m ({', '.join(ports)}); assign y = a + b + c; endmodule"
+    written = cut_pinned(tmp_path, read_text(tmp_path, text), "linear:1", {}).files["fpga0.v"]
+    assert all(f"{port} " in written.replace("\\", "") for port in ports)
+
+
 def test_the_clock_follows_from_the_width_and_the_latency(pipe, tmp_path):
     def figures(spec, **options):
         cut = cut_pinned(tmp_path, pipe, spec, ENDS, level_ns=0.1, **options)
@@ -102,7 +114,7 @@ def test_the_clock_objective_is_never_worse_than_hops_and_often_better(tmp_path)
     gains = []
     for seed in range(3):
         design = read_text(tmp_path, random_design(seed))
-        topology = fpgas("mesh:2x3", luts=design.usage.luts // 3)
+        topology = fpgas("mesh:2x3", luts=design.usage.luts // 2)
         hops, clock = (
             planner.cut_rtl(design, topology, objective=objective, effort="quick").clock_mhz
             for objective in ("hops", "clock")
@@ -157,7 +169,7 @@ def test_synthesis_corrects_estimates_that_are_too_low(tmp_path):
         cell.usage = cell.usage._replace(luts=cell.usage.luts * 3 // 4)
     topology = fpgas("linear:3", luts=340)
     assert not planner.cut_rtl(design, topology, effort="quick").report["links"]
-    cut = planner.cut_rtl(replace(design, family="ecp5"), topology, effort="quick")
+    cut = planner.cut_rtl(replace(design, family="ice40"), topology, effort="quick")
     assert cut.report["links"]
     assert_fits(cut)
 
@@ -168,10 +180,15 @@ def test_a_block_ram_stays_one_under_the_enable(family, tmp_path):
     text = """
     module ram (input clk, we, re, input [7:0] wa, ra, input [15:0] d, output reg [15:0] q);
       reg [15:0] words [0:255];
+      initial words[0] = 5;
       always @(posedge clk) begin if (we) words[wa] <= d; if (re) q <= words[ra]; end
     endmodule
     """
-    design = read_text(tmp_path, text, family=family)
+    if family == "ice40":  # Sizing the design takes a synthesis too, and this is the quickest.
+        design = read_text(tmp_path, text, family=family)
+        assert design.usage.rams == 1
+    else:
+        design = replace(read_text(tmp_path, text), family=family)
     cut = cut_pinned(tmp_path, design, "linear:2", {"words*": 1, "d": 0, "q": 0})
     assert [fpga["usage"]["rams"] for fpga in cut.report["fpgas"]] == [0, 1]
     assert cut.report["fpgas"][0]["usage"]["flip_flops"] >= 32

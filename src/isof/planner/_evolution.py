@@ -20,6 +20,7 @@ _PATIENCE = 0.7  # With a run of Mt-KaHyPar that has begun.
 _MOST_MEMBERS = 64
 _CROSSING = 0.6
 _AT_ONCE = 4  # Without a deadline. It affects the result, so it can't follow the processors.
+_LEAST_WORK = 5000  # Starting a cycle takes as long, which is most of a tiny design's time.
 _PINS_AT_ONCE = 8_000_000  # Each cycle takes memory for the whole design.
 
 
@@ -107,7 +108,7 @@ class _Population:
 
     def _admit(self, solution: Solution, parent: _Member | None) -> None:
         """A child competes only with its parent, which keeps the members different."""
-        self._budget.spend(solution.work)
+        self._budget.spend(max(solution.work, _LEAST_WORK))
         member = parent or _Member(solution)
         if rank(solution) > rank(member.solution):
             return
