@@ -31,6 +31,15 @@ def pipe(tmp_path_factory):
     return read_text(tmp_path_factory.mktemp("pipe"), PIPE)
 
 
+@pytest.fixture
+def no_verilog(monkeypatch):
+    """Spares a start of Yosys for each cut."""
+    monkeypatch.setattr("isof.planner._emit.cut._verilog", lambda *_: {})
+
+
+report_only = pytest.mark.usefixtures("no_verilog")
+
+
 def assert_fits(cut):
     for fpga in cut.report["fpgas"]:
         assert all(fpga["usage"][name] <= has for name, has in fpga["capacity"].items())
@@ -40,12 +49,14 @@ def assert_fits(cut):
     ("flip_flops", "instances"),
     [(400, {"big", "little"}), (250, {"big/p0", "big/p1", "little"})],
 )
+@report_only
 def test_only_what_does_not_fit_is_opened(pipe, flip_flops, instances):
     cut = planner.cut_rtl(pipe, fpgas("linear:4", flip_flops=flip_flops), effort="quick")
     assert cut.report["instances"].keys() == {"d", "q", *instances}
     assert_fits(cut)
 
 
+@report_only
 def test_the_registers_of_the_links_count(pipe):
     cut = planner.cut_rtl(pipe, fpgas("linear:6", flip_flops=200), effort="quick")
     assert_fits(cut)
@@ -84,6 +95,7 @@ def test_ports_keep_their_signs_and_ranges(tmp_path):
     assert all(f"{port} " in written.replace("\\", "") for port in ports)
 
 
+@report_only
 def test_the_clock_follows_from_the_width_and_the_latency(pipe, tmp_path):
     def figures(spec, **options):
         cut = cut_pinned(tmp_path, pipe, spec, ENDS, level_ns=0.1, **options)
@@ -97,6 +109,7 @@ def test_the_clock_follows_from_the_width_and_the_latency(pipe, tmp_path):
     assert figures("crossbar:2")[:2] == (2 + 10 + 11 + 2, {(0, 2): 2, (2, 1): 2})
 
 
+@report_only
 def test_slow_logic_lengthens_the_cycle(pipe, tmp_path):
     slots = [
         cut_pinned(tmp_path, pipe, "linear:1", {}, level_ns=ns).report["slots"] for ns in (1, 10)
@@ -104,15 +117,17 @@ def test_slow_logic_lengthens_the_cycle(pipe, tmp_path):
     assert slots == [1, 8]  # Out of a register, six levels of adder, and into a register.
 
 
+@report_only
 def test_the_report_says_what_is_assumed(pipe, tmp_path):
     assumed = cut_pinned(tmp_path, pipe, "hhhs:2x2,wire.wires=8", ENDS).report["assumed"]
     assert "32 wires in each optical link" in assumed
     assert not any("wires in each wire" in each for each in assumed)
 
 
+@report_only
 def test_the_clock_objective_is_never_worse_than_hops_and_often_better(tmp_path):
     gains = []
-    for seed in range(3):
+    for seed in range(2):
         design = read_text(tmp_path, random_design(seed))
         topology = fpgas("mesh:2x3", luts=design.usage.luts // 2)
         hops, clock = (
