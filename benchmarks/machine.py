@@ -9,15 +9,19 @@ from . import sockets
 from .rounds import Settings
 
 
-def describe(settings: Settings) -> str:
+def host() -> str:
     model = re.search(r"^model name\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     parts = [
         model[1] if model else platform.machine(),
         f"{len(os.sched_getaffinity(0))} cores",
         f"Linux {platform.release()}",
         f"OpenSSL {sockets.openssl_version()}",
-        f"UCX {settings.ucx.version()}" if settings.ucx else "no UCX",
     ]
+    return ", ".join(parts)
+
+
+def describe(settings: Settings) -> str:
+    parts = [host(), f"UCX {settings.ucx.version()}" if settings.ucx else "no UCX"]
     if settings.libfabric:
         parts.append(f"libfabric {settings.libfabric.version()}")
     return f"Software node, no FPGA: {', '.join(parts)}."

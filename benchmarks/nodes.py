@@ -2,7 +2,7 @@
 
 import sysconfig
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -40,12 +40,17 @@ class Node:
                 self.address, key_file=self.key_file, plain=self.plain, protocol=protocol
             ) as device,
         ):
-            if device.path != "network" or device.sealed == self.plain:
-                raise BenchmarkError(
-                    f"expected path 'network' and sealed={not self.plain}, "
-                    f"got {device.path!r} and sealed={device.sealed}"
-                )
+            require_network([device], plain=self.plain)
             yield device
+
+
+def require_network(devices: Iterable[isof.Device], *, plain: bool = False) -> None:
+    for device in devices:
+        if device.path != "network" or device.sealed == plain:
+            raise BenchmarkError(
+                f"expected path 'network' and sealed={not plain}, "
+                f"got {device.path!r} and sealed={device.sealed}"
+            )
 
 
 @contextmanager

@@ -21,7 +21,7 @@ Lines = Mapping[str, Mapping[float, float]]
 
 _GOODPUT, _COMPLETION = "Goodput (Gbps)", "Completion time (ms)"
 _SIMULATED = {"goodput_gbps": _GOODPUT, "completion_ms": _COMPLETION}
-_MARKERS = "osD^vP"
+MARKERS = "osD^vP"
 
 
 def draw(report: Path, directory: Path, simulation: Path | None = None) -> list[Path]:
@@ -41,11 +41,15 @@ def draw(report: Path, directory: Path, simulation: Path | None = None) -> list[
 
     directory.mkdir(parents=True, exist_ok=True)
     files = [directory / f"{name}.svg" for name in figures]
+    for file, figure in zip(files, figures.values(), strict=True):
+        save_svg(figure, file)
+    return files
+
+
+def save_svg(figure: Figure, file: Path) -> None:
     # Text stays text, which keeps the files small, and equal data gives equal files.
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "isof"}):
-        for file, figure in zip(files, figures.values(), strict=True):
-            figure.savefig(file, metadata={"Date": None})
-    return files
+        figure.savefig(file, metadata={"Date": None})
 
 
 def _read_report(file: Path) -> dict[str, Lines]:
@@ -104,7 +108,7 @@ def _plot(axes: Axes, label: str, lines: Lines) -> None:
             *zip(*sorted(line.items()), strict=True),
             label=name,
             color=f"C{family}",
-            marker=_MARKERS[family % len(_MARKERS)],
+            marker=MARKERS[family % len(MARKERS)],
             markersize=4,
             linestyle="--" if "read" in name else "-",
         )

@@ -108,15 +108,15 @@ def _cells(result: Result) -> list[str]:
 
 
 def markdown_table(results: Sequence[Result]) -> str:
-    return _markdown([["Work", "ISOF", "Peer", "Ratio", "Target", "Holds"], *map(_cells, results)])
+    return markdown([["Work", "ISOF", "Peer", "Ratio", "Target", "Holds"], *map(_cells, results)])
 
 
 def markdown_curves(curves: Curves) -> str:
     lines = [[name, *map(str, figures)] for name, figures in curves.lines.items()]
-    return _markdown([[curves.title, *curves.loss_percent], *lines])
+    return markdown([[curves.title, *curves.loss_percent], *lines])
 
 
-def _markdown(rows: list[list[str]]) -> str:
+def markdown(rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)

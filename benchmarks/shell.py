@@ -69,16 +69,25 @@ def build_peer(folder: Path) -> Path:
     return peer
 
 
-def measure(peer: Path, form: Form, mode: str, loss: float = 0) -> dict[str, float]:
-    """The peer's counts, and the goodput in Gbps under `write` and `read`."""
+def count_cycles(
+    peer: Path, form: Form, mode: str, loss: float, size_bytes: int, rounds: int
+) -> dict[str, float]:
+    """The peer's counts over `rounds` checked writes and reads."""
     shape = form.shape
     models = shell_model(shape), built_in(shape).model
     line = form.megahertz, line_bytes_per_cycle(shape), form.mtu
+    work = mode, loss, size_bytes, rounds
+    counts: dict[str, float] = json.loads(processes.run([peer, *models, *map(str, line + work)]))
+    return counts
+
+
+def measure(peer: Path, form: Form, mode: str, loss: float = 0) -> dict[str, float]:
+    """The peer's counts, and the goodput in Gbps under `write` and `read`."""
+    shape = form.shape
     # A sealed byte takes the wide forms many more cycles.
     size_bytes = shape.memory_bytes if mode == "plain" else min(shape.memory_bytes, 1 << 20)
     rounds = form.rounds if size_bytes == shape.memory_bytes else 1
-    work = mode, loss, size_bytes, rounds
-    counts: dict[str, float] = json.loads(processes.run([peer, *models, *map(str, line + work)]))
+    counts = count_cycles(peer, form, mode, loss, size_bytes, rounds)
     for way in ("write", "read"):
         seconds = counts[f"{way}_cycles"] / form.megahertz / 1e6
         counts[way] = gbps(size_bytes * rounds, seconds)

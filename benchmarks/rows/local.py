@@ -1,6 +1,8 @@
 """256 MB through shared memory, beside memcpy."""
 
 import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -30,8 +32,8 @@ class _HostBuffer:
         ctypes.memmove(out.ctypes.data, self._array.ctypes.data, _SIZE_BYTES)
 
 
-def shared_memory(link: Link, settings: Settings) -> Findings:
-    payload = Payload(_SIZE_BYTES)
+@contextmanager
+def local_device(link: Link) -> Iterator[isof.Device]:
     with (
         link.client.namespace.entered(),
         isof.embedded(memory=_SIZE_BYTES) as pool,
@@ -39,6 +41,12 @@ def shared_memory(link: Link, settings: Settings) -> Findings:
     ):
         if device.path != "local":
             raise BenchmarkError(f"expected path 'local', got {device.path!r}")
+        yield device
+
+
+def shared_memory(link: Link, settings: Settings) -> Findings:
+    payload = Payload(_SIZE_BYTES)
+    with local_device(link) as device:
         contenders = {
             "ISOF": partial(payload.write_and_read_s, payload.allocate_on(device)),
             "memcpy": partial(payload.write_and_read_s, _HostBuffer()),

@@ -1,12 +1,9 @@
 """256 MB from one node to another, beside a read and a write by the host."""
 
-from collections.abc import Callable
 from functools import partial
 
-import isof
-
-from .. import nodes
-from ..payload import Payload, timed_s
+from .. import moves
+from ..moves import Way
 from ..results import MB, Figure, Findings, Result, gbps
 from ..rig import Rig
 from ..rounds import Settings, alternate
@@ -15,30 +12,19 @@ _SIZE_BYTES = 256 * MB
 
 
 def copy(rig: Rig, settings: Settings) -> Findings:
-    payload = Payload(_SIZE_BYTES)
     host = rig.link.client
-    with (
-        nodes.serve(rig.links[0]) as first,
-        nodes.serve(rig.links[1]) as second,
-        first.open() as sender,
-        second.open() as receiver,
-    ):
-        source, destination = payload.allocate_on(sender), payload.allocate_on(receiver)
-        payload.write_s(destination)  # Warms the node's pages.
+    with moves.two_devices(rig) as devices, moves.between(*devices, _SIZE_BYTES) as mover:
 
-        def through_host(to: isof.Buffer) -> None:
-            to.write(source.read(out=payload.array))
-
-        def turn(move: Callable[[isof.Buffer], None]) -> tuple[float, float]:
+        def turn(way: Way) -> tuple[float, float]:
             """Its Gbps, and what crossed the host's interface as a percentage of the buffer."""
-            payload.write_s(source)
+            mover.prepare(way)
             before_bytes = host.traffic_bytes()
-            seconds = timed_s(move, destination)
+            [seconds] = mover.move(way).seconds
             seen_bytes = host.traffic_bytes() - before_bytes
-            payload.read_s(destination)
+            mover.check()
             return gbps(_SIZE_BYTES, seconds), 100 * seen_bytes / _SIZE_BYTES
 
-        contenders = {"direct": partial(turn, source.copy_to), "host": partial(turn, through_host)}
+        contenders = {"direct": partial(turn, "direct"), "host": partial(turn, "through the host")}
         rounds = alternate(contenders, settings.rounds)
 
     direct_gbps, direct_seen = zip(*rounds["direct"], strict=True)

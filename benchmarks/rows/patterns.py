@@ -1,59 +1,73 @@
 """Completion time at the sizes of the paper's Table 5, under its regular drop patterns."""
 
 import statistics
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 import isof
 
-from .. import nodes
+from .. import nodes, sizes
+from ..errors import BenchmarkError
 from ..payload import Payload
-from ..results import GB, MB, Curves, Figure, Findings
+from ..results import Curves, Figure, Findings
 from ..rig import NO_LOSS, Loss, OneIn, Rig
 from ..rounds import Settings, alternate
+from ..sizes import Size
 
-_LOSSES: tuple[Loss, ...] = (NO_LOSS, OneIn(1000), OneIn(100), OneIn(10))
-# By name: the bytes of a transfer, and enough transfers for even the rarest drop to hit some.
-_SIZES = {
-    "4 B": (4, 2048),
-    "1 KB": (1024, 2048),
-    "1 MB": (MB, 32),
-    "10 MB": (10 * MB, 4),
-    "100 MB": (100 * MB, 1),
-    "1 GB": (GB, 1),
-}
-# A transfer of 1 GB is long enough to average out short disturbances by itself.
-_MOST_ROUNDS_OF_1_GB = 2
+LOSSES: tuple[Loss, ...] = (NO_LOSS, OneIn(1000), OneIn(100), OneIn(10))
+OPERATIONS = ("write", "read")
 
 
 def completion_time(rig: Rig, settings: Settings) -> Findings:
-    lines: dict[str, list[Figure]] = {}
-    with nodes.serve(rig.link) as node, node.open() as device:
-        for name, (size_bytes, count) in _SIZES.items():
-            if size_bytes == GB and settings.quick:
-                continue
-            rounds = (
-                min(settings.rounds, _MOST_ROUNDS_OF_1_GB) if size_bytes == GB else settings.rounds
-            )
-            by_loss = _measure(rig, device, size_bytes, count, rounds)
-            for index, operation in enumerate(("write", "read")):
-                lines[f"{name} {operation}"] = [
-                    Figure([1e3 * pair[index] for pair in by_loss[loss]], "ms") for loss in _LOSSES
-                ]
-    columns = {str(loss): loss.percent for loss in _LOSSES}
+    lines = {
+        f"{size.name} {operation}": [
+            Figure([1e3 * pair[index] for pair in by_loss[loss]], "ms") for loss in LOSSES
+        ]
+        for size, by_loss in under_each_pattern(rig, settings).items()
+        for index, operation in enumerate(OPERATIONS)
+    }
+    columns = {str(loss): loss.percent for loss in LOSSES}
     return [Curves("completion", "Mean completion time, sealed", columns, lines)]
 
 
+def under_each_pattern(
+    rig: Rig, settings: Settings
+) -> dict[Size, dict[Loss, list[tuple[float, float]]]]:
+    """Each round's `mean_write_and_read_s`."""
+    with nodes.serve(rig.link) as node, node.open() as device:
+        return {
+            size: _measure(rig, device, size, size.rounds(settings))
+            for size in sizes.chosen(settings)
+        }
+
+
+def mean_write_and_read_s(payload: Payload, buffer: isof.Buffer, size: Size) -> tuple[float, float]:
+    writes_s, reads_s = payload.write_and_read_pieces_s(buffer, size.size_bytes)
+    # A median would leave out the very transfers that lost a packet.
+    return statistics.mean(writes_s), statistics.mean(reads_s)
+
+
+@contextmanager
+def really_losing(rig: Rig, loss: Loss) -> Iterator[None]:
+    """A pattern that dropped nothing would pass for perfect recovery."""
+    with rig.losing(loss):
+        yield
+        if loss.percent and not (
+            rig.losses("to server").dropped and rig.losses("to client").dropped
+        ):
+            raise BenchmarkError(f"the router was to drop {loss} each way, and didn't")
+
+
 def _measure(
-    rig: Rig, device: isof.Device, size_bytes: int, count: int, rounds: int
+    rig: Rig, device: isof.Device, size: Size, rounds: int
 ) -> dict[Loss, list[tuple[float, float]]]:
-    payload = Payload(size_bytes * count)
+    payload = Payload(size.round_bytes)
     with payload.allocate_on(device) as buffer:
         payload.write_s(buffer)  # Warms the node's pages.
 
         def turn(loss: Loss) -> tuple[float, float]:
-            with rig.losing(loss):
-                writes_s, reads_s = payload.write_and_read_pieces_s(buffer, size_bytes)
-            # A median would leave out the very transfers that lost a packet.
-            return statistics.mean(writes_s), statistics.mean(reads_s)
+            with really_losing(rig, loss):
+                return mean_write_and_read_s(payload, buffer, size)
 
-        return alternate({loss: partial(turn, loss) for loss in _LOSSES}, rounds)
+        return alternate({loss: partial(turn, loss) for loss in LOSSES}, rounds)
