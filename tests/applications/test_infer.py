@@ -92,7 +92,7 @@ def test_a_saved_image_is_an_ordinary_one(pool, tmp_path):
 def test_an_input_on_which_the_model_fails_is_named(pool, tmp_path):
     path = save(tmp_path, "(int32[1] at) => (float[1] y) { y = Gather(w, at) }", w=noise(4))
     with isof.Model(path).place(pool) as engine:
-        with pytest.raises(isof.KernelError, match=r"item 1, step model: .*out of data bounds"):
+        with pytest.raises(isof.KernelError, match=r"input 1, step model: .*out of data bounds"):
             list(engine.map([[1], [9], [2]]))
         assert engine([3]) == noise(4)[3]
 

@@ -5,7 +5,6 @@ would keep the next item from starting. So items advance together, in ticks. A t
 every step, and only then passes on what the tick before made, which moves while those runs go on.
 """
 
-import concurrent.futures
 import itertools
 from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
@@ -21,15 +20,24 @@ from .._device.connection import one_line
 from .._device.device import Device
 from .._device.futures import Future
 from .._device.kernel import Kernel
-from .._errors import ArgumentError, IsofError, KernelError, OutOfMemoryError
+from .._errors import (
+    ArgumentError,
+    IsofError,
+    KernelError,
+    LeaseEndedError,
+    OutOfMemoryError,
+    RestartedError,
+    UnreachableError,
+)
 from .station import Station
-from .wiring import ImageLike, Step, Wiring
+from .wiring import Step, Wiring
 
 Values = dict[str, Any]
 
+LOST = (UnreachableError, RestartedError, LeaseEndedError)
+
 # From a run to the run that takes its output: a tick for the copy lies between.
 _TICKS_PER_HOP = 2
-_LOADS_AT_ONCE = 8
 
 
 class _Operation(NamedTuple):
@@ -38,26 +46,23 @@ class _Operation(NamedTuple):
     station: Station
 
 
+class Item(NamedTuple):
+    number: int
+    label: str  # For messages.
+    values: Values
+
+
 @dataclass
 class Flight:
     """An item on its way."""
 
-    index: int
-    item: Values
+    item: Item
     layouts: dict[str, Layout]
     scalars: dict[Station, dict[str, object]]
     ticks: int = 0
     buffers: dict[Station, dict[str, Buffer]] = field(default_factory=lambda: defaultdict(dict))
     operations: list[_Operation] = field(default_factory=list)
     reads: dict[str, Future[Array]] = field(default_factory=dict)
-
-
-def load_kernels(wanted: Mapping[Device, tuple[ImageLike, str | None]]) -> dict[Device, Kernel]:
-    threads = concurrent.futures.ThreadPoolExecutor(_LOADS_AT_ONCE)
-    try:
-        return dict(zip(wanted, threads.map(lambda on: on.load(*wanted[on]), wanted), strict=True))
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)  # So that Ctrl-C acts at once.
 
 
 class Conveyor:
@@ -101,11 +106,12 @@ class Conveyor:
             for name, value in item.items()
         }
 
-    def plan(self, index: int, item: Values) -> Flight:
+    def plan(self, item: Item) -> Flight:
         """Raises an ArgumentError if some step couldn't take the item. It queues nothing."""
-        layouts = {n: Layout(v.shape, v.dtype) for n, v in item.items() if n in self._readers}
-        scalars = {station: station.lay_out(layouts, item) for station in self._stations}
-        return Flight(index, item, layouts, scalars)
+        values = item.values
+        layouts = {n: Layout(v.shape, v.dtype) for n, v in values.items() if n in self._readers}
+        scalars = {station: station.lay_out(layouts, values) for station in self._stations}
+        return Flight(item, layouts, scalars)
 
     def put(self, flight: Flight) -> None:
         self.flights.append(flight)
@@ -133,7 +139,8 @@ class Conveyor:
         futures = [each.future for flight in self.flights for each in flight.operations]
         if not all(future.done() for future in futures):
             for device in self.devices:
-                device.reset()
+                with suppress(*LOST):  # The next item finds that out.
+                    device.reset()
         for future in futures:
             future.exception()  # The devices refuse spoiled memory until a failure has been seen.
         while self.flights:
@@ -177,7 +184,7 @@ class Conveyor:
         for name, buffer in station.buffers_in.items():
             if name not in buffers:
                 target = self._allocate(flight, station, name, buffer)
-                self._note(flight, station, target.write_async(flight.item[buffer]))
+                self._note(flight, station, target.write_async(flight.item.values[buffer]))
         for name, buffer in station.step.outputs.items():
             if name not in buffers:
                 target = self._allocate(flight, station, name, buffer)
@@ -201,7 +208,7 @@ class Conveyor:
             allocated = station.device.allocate(*flight.layouts[buffer])
         except OutOfMemoryError as error:
             advice = ", or a lower in_flight" * (len(self.flights) > 1)
-            place = f"item {flight.index}, step {station.step.name}"
+            place = f"{flight.item.label}, step {station.step.name}"
             raise OutOfMemoryError(f"{place}: {error}{advice}") from None
         flight.buffers[station][argument] = allocated
         return allocated
@@ -211,13 +218,13 @@ class Conveyor:
 
     def _first_failure(self, up_to: int) -> BaseException:
         """It may be a later item's, whose run was queued ahead of the oldest one's copy."""
-        queued: Sequence[tuple[_Operation, int]] = sorted(
-            (each, flight.index)
+        queued: Sequence[tuple[_Operation, str]] = sorted(
+            (each, flight.item.label)
             for flight in self.flights
             for each in flight.operations
             if each.number <= up_to
         )
-        (_, future, station), index = next(pair for pair in queued if pair[0].future.exception())
+        (_, future, station), label = next(pair for pair in queued if pair[0].future.exception())
         error = future.exception()
         assert error
         if not isinstance(error, IsofError):
@@ -227,7 +234,7 @@ class Conveyor:
             with suppress(IsofError):
                 printed = one_line(station.kernel.output().rstrip().rpartition("\n")[2])
                 text = text.partition("; kernel.output()")[0] + f" ({printed})" * bool(printed)
-        return type(error)(f"item {index}, step {station.step.name}: {text}")
+        return type(error)(f"{label}, step {station.step.name}: {text}")
 
 
 def _free(flight: Flight, station: Station) -> None:

@@ -1,5 +1,6 @@
 """Kernels on leased devices, ready for items."""
 
+import itertools
 import operator
 import threading
 from collections.abc import Callable, Generator, Iterable, Mapping
@@ -9,7 +10,7 @@ from .._device.device import Device
 from .._errors import ArgumentError, IsofError
 from .._terminal import progress as show_progress
 from .conveyor import Conveyor, Values
-from .spreading import Spread
+from .spreading import Labelled, Spread
 
 
 def checked_count(name: str, count: int | None) -> int | None:
@@ -84,20 +85,21 @@ class Pipeline:
         self, items: Iterable[object], total: int | None, progress: bool
     ) -> Generator[Any, None, None]:
         with show_progress("items", total, is_wanted=progress) as advance:
-            for result in self._stream(map(self._named, items)):
+            for result in self._stream(itertools.starmap(self._labelled, enumerate(items))):
                 advance(1)
                 yield result if len(self.outputs) > 1 else result[self.outputs[0]]
 
-    def _named(self, item: object) -> Mapping[str, object]:
-        if isinstance(item, Mapping):
-            return item
-        if len(self.inputs) > 1:
-            raise ArgumentError(f"an item must be a dict with the keys {', '.join(self.inputs)}")
-        return {self.inputs[0]: item}
+    def _labelled(self, number: int, item: object) -> Labelled:
+        if not isinstance(item, Mapping):
+            if len(self.inputs) > 1:
+                keys = ", ".join(self.inputs)
+                raise ArgumentError(f"item {number} must be a dict with the keys {keys}")
+            item = {self.inputs[0]: item}
+        return f"item {number}", item
 
     def _stream(
         self,
-        items: Iterable[Mapping[str, object]],
+        items: Iterable[Labelled],
         is_whole: Callable[[Values], bool] = lambda _: True,
     ) -> Generator[Values, None, None]:
         if self._is_closed:

@@ -9,13 +9,10 @@ from contextlib import contextmanager
 from .._errors import (
     ArgumentError,
     IsofError,
-    LeaseEndedError,
-    RestartedError,
-    UnreachableError,
 )
-from .conveyor import Conveyor, Values
+from .conveyor import LOST, Conveyor, Item, Values
 
-LOST = (UnreachableError, RestartedError, LeaseEndedError)
+Labelled = tuple[str, Mapping[str, object]]
 
 # An item may itself be what ends the nodes that it reaches.
 _MOST_LOSSES_OF_AN_ITEM = 4
@@ -29,7 +26,7 @@ class Spread:
     def __init__(
         self,
         conveyors: list[Conveyor],
-        items: Iterator[Mapping[str, object]],
+        items: Iterator[Labelled],
         on_loss: Callable[[Conveyor, IsofError], None],
         is_whole: Callable[[Values], bool],
     ) -> None:
@@ -38,7 +35,7 @@ class Spread:
         self._on_loss, self._is_whole = on_loss, is_whole
         self._taken = self._given = 0
         self._has_more = True
-        self._redo: list[tuple[int, Values]] = []
+        self._redo: list[Item] = []
         self._losses: Counter[int] = Counter()
         self._results: dict[int, Values] = {}
         self._stopped: list[Conveyor] = []
@@ -64,23 +61,23 @@ class Spread:
     def _fill(self) -> None:
         while roomy := [each for each in self._working() if len(each.flights) < each.capacity]:
             conveyor = min(roomy, key=lambda each: len(each.flights))
-            if not (taken := heapq.heappop(self._redo) if self._redo else self._take(conveyor)):
+            if not (item := heapq.heappop(self._redo) if self._redo else self._take(conveyor)):
                 return
             try:
-                flight = conveyor.plan(*taken)
+                flight = conveyor.plan(item)
             except ArgumentError as error:
-                self._fail(taken[0], ArgumentError(f"item {taken[0]}: {error}"))
+                self._fail(item.number, ArgumentError(f"{item.label}: {error}"))
                 continue
             with self._guarding(conveyor):
                 conveyor.put(flight)
 
-    def _take(self, conveyor: Conveyor) -> tuple[int, Values] | None:
+    def _take(self, conveyor: Conveyor) -> Item | None:
         lead = _LEAD * conveyor.capacity * len(self._conveyors)
         if not self._has_more or self._taken - self._given >= lead:
             return None
         index = self._taken
         try:
-            item = next(self._items)
+            label, values = next(self._items)
         except StopIteration:
             self._has_more = False
             return None
@@ -88,12 +85,12 @@ class Spread:
             self._fail(index, error)
             return None
         try:
-            admitted = conveyor.admit(item)
+            admitted = conveyor.admit(values)
         except ArgumentError as error:
-            self._fail(index, ArgumentError(f"item {index}: {error}"))
+            self._fail(index, ArgumentError(f"{label}: {error}"))
             return None
         self._taken += 1
-        return index, admitted
+        return Item(index, label, admitted)
 
     def _collect(self) -> None:
         busy = [each for each in self._working() if each.flights]
@@ -107,9 +104,9 @@ class Spread:
                     continue
                 flight, result = conveyor.take()
                 if self._is_whole(result):
-                    self._results[flight.index] = result
+                    self._results[flight.item.number] = result
                 else:
-                    heapq.heappush(self._redo, (flight.index, flight.item))
+                    heapq.heappush(self._redo, flight.item)
         if len(awaited) == len(busy):
             concurrent.futures.wait(awaited, return_when=concurrent.futures.FIRST_COMPLETED)
 
@@ -124,18 +121,18 @@ class Spread:
                 self._stop(conveyor, final)
                 return
             for flight in conveyor.flights:
-                self._losses[flight.index] += 1
-                if self._losses[flight.index] < _MOST_LOSSES_OF_AN_ITEM:
-                    heapq.heappush(self._redo, (flight.index, flight.item))
+                self._losses[flight.item.number] += 1
+                if self._losses[flight.item.number] < _MOST_LOSSES_OF_AN_ITEM:
+                    heapq.heappush(self._redo, flight.item)
                 else:
-                    times = f"item {flight.index} was on {_MOST_LOSSES_OF_AN_ITEM} lost devices"
-                    self._fail(flight.index, type(error)(f"{times}; the last: {error}"))
+                    times = f"{flight.item.label} was on {_MOST_LOSSES_OF_AN_ITEM} lost devices"
+                    self._fail(flight.item.number, type(error)(f"{times}; the last: {error}"))
         except IsofError as error:
             self._stop(conveyor, error)
 
     def _stop(self, conveyor: Conveyor, error: IsofError) -> None:
         self._stopped.append(conveyor)
-        self._fail(min(flight.index for flight in conveyor.flights), error)
+        self._fail(min(flight.item.number for flight in conveyor.flights), error)
 
     def _fail(self, index: int, error: Exception) -> None:
         self._failures[index] = error

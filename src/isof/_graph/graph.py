@@ -11,7 +11,8 @@ from numpy.typing import DTypeLike
 from .._device.arrays import Layout, ShapeLike
 from .._device.device import Device
 from .._errors import ArgumentError
-from .._flow.conveyor import Conveyor, load_kernels
+from .._flow.conveyor import Conveyor
+from .._flow.loading import load_kernels
 from .._flow.pipeline import Pipeline, checked_count
 from .._flow.wiring import Step, Wiring
 from .._pool.pool import LeaseOptions, Pool

@@ -10,9 +10,10 @@ from .._device.device import Device
 from .._errors import ArgumentError
 from .._flow.conveyor import Values
 from .._flow.pipeline import Pipeline, check_iterable
+from .._flow.spreading import Labelled
 from .._flow.wiring import Wiring
 from .._terminal import progress as show_progress
-from .inputs import InputReader, naming
+from .inputs import InputReader, label_of, naming
 from .stages import Stage, frame_layout
 from .tensors import frame_bytes, framed, unframed
 
@@ -104,7 +105,7 @@ class Engine:
     def _results(self, items: Iterable[object], return_errors: bool) -> Iterator[Any]:
         taken: deque[ArgumentError | None] = deque()
 
-        def readable() -> Iterator[Values]:
+        def readable() -> Iterator[Labelled]:
             for index, item in enumerate(items):
                 try:
                     arrays = self._reader.read(item)
@@ -114,10 +115,13 @@ class Engine:
                     taken.append(naming(item, index, error))
                     continue
                 taken.append(None)
-                yield {
-                    name: framed(arrays[name]) if is_framed else arrays[name]
-                    for name, is_framed in self._is_framed.items()
-                }
+                yield (
+                    label_of(item, index),
+                    {
+                        name: framed(arrays[name]) if is_framed else arrays[name]
+                        for name, is_framed in self._is_framed.items()
+                    },
+                )
 
         for result in self._pipeline._stream(readable(), self._is_whole):
             yield from iter(taken.popleft, None)

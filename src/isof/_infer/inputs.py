@@ -87,11 +87,14 @@ def is_picture(item: object) -> bool:
     return isinstance(item, str | os.PathLike) and Path(item).suffix.lower() not in _ARRAY_SUFFIXES
 
 
+def label_of(item: object, index: int) -> str:
+    return os.fspath(item) if isinstance(item, str | os.PathLike) else f"input {index}"
+
+
 def naming(item: object, index: int, error: ArgumentError) -> ArgumentError:
-    name = os.fspath(item) if isinstance(item, str | os.PathLike) else f"input {index}"
-    return ArgumentError(
-        str(error) if f"{name} " in str(error) or f"{name}:" in str(error) else f"{name}: {error}"
-    )
+    name = label_of(item, index)
+    is_named = str(error).startswith((f"{name} ", f"cannot read {name}:"))
+    return error if is_named else ArgumentError(f"{name}: {error}")
 
 
 def _read_archive(path: Path) -> dict[str, Array]:

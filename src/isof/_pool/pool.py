@@ -16,7 +16,7 @@ from .._device.connection import Connection, checked_timeout
 from .._device.device import Device
 from .._device.dialing import Identity, ProtocolName
 from .._device.direct import PathName, open_slot
-from .._errors import ArgumentError, IsofError, PoolError
+from .._errors import ArgumentError, ImageError, IsofError, PoolError
 from .._flow.pipeline import check_iterable, checked_count
 from .._sizes import parse_size
 from .._wire.codes import Credential
@@ -143,7 +143,9 @@ class Pool:
             wire = partial(wire_kernel, image, first[0], constants or {}, outputs)
             replicas = self._replicas(options)
             leased = replicas.lease(count, total or MAX_DEVICES_PER_REQUEST)
-            with replicas.start(leased, image, kernel, wire, in_flight) as pipeline:
+            # What happens to be free may be of a kind that can't hold the image.
+            tolerated = () if count else (ImageError,)
+            with replicas.start(leased, image, kernel, wire, in_flight, tolerated) as pipeline:
                 yield from pipeline._map(itertools.chain(first, rest), total or None, progress)
 
         return results()

@@ -12,9 +12,9 @@ from .._device.arrays import Layout, ShapeLike
 from .._device.device import Device
 from .._device.kernel import Kernel
 from .._errors import ArgumentError, IsofError
-from .._flow.conveyor import Conveyor, load_kernels
+from .._flow.conveyor import LOST, Conveyor
+from .._flow.loading import load_kernels
 from .._flow.pipeline import Pipeline
-from .._flow.spreading import LOST
 from .._flow.wiring import ImageLike, Step, Wiring
 
 Outputs = Mapping[str, tuple[ShapeLike, DTypeLike] | None]
@@ -42,8 +42,12 @@ class Replicas:
         kernel: str | None,
         wire: Callable[[Kernel], Wiring],
         in_flight: int | None,
+        tolerated: tuple[type[IsofError], ...] = (),
     ) -> Pipeline:
-        """It takes the devices over. `wire` gives the one step's wiring from its loaded kernel."""
+        """It takes the devices over, and gives back those that are lost or fail as `tolerated`.
+
+        `wire` gives the one step's wiring from its loaded kernel.
+        """
 
         def convey(device: Device, loaded: Kernel) -> Conveyor:
             return Conveyor(wiring, {wiring.steps[0]: device}, {device: loaded}, in_flight)
@@ -68,8 +72,10 @@ class Replicas:
         with ExitStack() as stack:
             for device in devices:
                 stack.enter_context(device)
-            kernels = load_kernels(dict.fromkeys(devices, (image, kernel)))
-            wiring = wire(kernels[devices[0]])
+            kernels = load_kernels(dict.fromkeys(devices, (image, kernel)), (*LOST, *tolerated))
+            for device in set(devices) - set(kernels):
+                device.close()
+            wiring = wire(next(iter(kernels.values())))
             conveyors = list(itertools.starmap(convey, kernels.items()))
             stack.pop_all()
         return Pipeline(conveyors, owns_devices=True, replace=replace)

@@ -1,6 +1,7 @@
-"""Nodes that are killed in mid-stream. One pool serves all, since each loss takes 4 s to notice."""
+"""Served pools whose nodes differ, or are killed in mid-stream."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -10,14 +11,12 @@ import isof
 
 from .items import dawdling, values
 
-pytestmark = pytest.mark.slow
 
-
+@pytest.mark.slow
 def test_a_map_goes_on_and_a_graph_says_so(tmp_path, mix):
     items = [dawdling(10) + values(0) * np.uint32(number) for number in range(60)]
     constants = {"b": values(0), "factor": 1}
-    served = ServedPool(tmp_path)
-    try:
+    with closing(ServedPool(tmp_path)) as served:
         doomed = served.add_node("doomed", "--slots", "2")
         served.add_inner_node("lasting", slots=3)
         pool = served.connect()
@@ -37,8 +36,19 @@ def test_a_map_goes_on_and_a_graph_says_so(tmp_path, mix):
             with pytest.raises(isof.UnreachableError, match=doomed.address):
                 from_graph.extend(piped)
             from_map += rest.result()
-    finally:
-        served.close()
 
     np.testing.assert_array_equal(from_map, [item + values(0) for item in items])
     np.testing.assert_array_equal(from_graph, [i + values(2) for i in items[: len(from_graph)]])
+
+
+def test_a_map_leaves_out_free_devices_that_refuse_its_image(tmp_path, mix):
+    with closing(ServedPool(tmp_path)) as served:
+        served.add_inner_node("bare")
+        served.add_node("stocked", "--image", mix)
+        pool, constants = served.connect(), {"b": values(0), "factor": 1}
+        results = pool.map("mix", map(values, range(9)), constants=constants)
+        assert next(results)[0] == 0
+        assert [lease.name for lease in pool.leases()] == ["stocked"]
+        assert [each[0] for each in results] == list(range(1, 9))
+        with pytest.raises(isof.ImageError, match="'mix' is neither a file nor an image"):
+            next(pool.map("mix", [values(0)], constants=constants, devices=2))
