@@ -14,7 +14,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 # Packing neighbouring fields into vectors goes through the stack, and stalls behind payloads' stores.
 add_compile_options(-fno-tree-slp-vectorize)
 if(ISOF_SANITIZE)
-  add_compile_options(-O1 -g -Werror -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_options(-O1 -g1 -Werror -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
@@ -25,13 +25,23 @@ if(ISOF_TESTS)
 else()
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
   # A packet passes a dozen small functions in as many files.
-  include(CheckIPOSupported)
-  check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION LANGUAGES CXX)
+  if(NOT DEFINED CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+    include(CheckIPOSupported)
+    check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION LANGUAGES CXX)
+  endif()
 endif()
 
 # Reading these is about half of the time that a small file takes.
 set(common_headers <algorithm> <array> <chrono> <condition_variable> <deque> <functional> <list> <map>
   <memory> <optional> <set> <span> <sstream> <stdexcept> <string> <thread> <unordered_map> <vector>)
+
+# Reads the headers, and instantiates their templates, once for a whole target. List after APART
+# any file that has a private name in common with another.
+function(compile_as_one_file target)
+  cmake_parse_arguments(PARSE_ARGV 1 files "" "" APART)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  set_property(SOURCE ${files_APART} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
 
 set(tools ${PROJECT_SOURCE_DIR}/tools)
 set(wire_header ${PROJECT_BINARY_DIR}/generated/wire/layout.hpp)
@@ -46,7 +56,7 @@ file(GLOB library_sources CONFIGURE_DEPENDS
 add_library(isof STATIC ${library_sources} ${wire_header})
 target_include_directories(isof PUBLIC cpp cpp/include ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(isof PUBLIC OpenSSL::Crypto Threads::Threads)
-target_precompile_headers(isof PRIVATE ${common_headers})
+compile_as_one_file(isof APART cpp/host/allocator.cpp cpp/host/stream.cpp)
 
 if(ISOF_TESTS)
   enable_testing()
@@ -58,6 +68,8 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB binding_sources CONFIGURE_DEPENDS cpp/python/*.cpp)
 nanobind_add_module(_core NB_STATIC NOSTRIP NOMINSIZE ${binding_sources})
 target_link_libraries(_core PRIVATE isof)
+compile_as_one_file(_core APART cpp/python/node.cpp)
+compile_as_one_file(nanobind-static)
 
 file(GLOB worker_sources CONFIGURE_DEPENDS cpp/worker/*.cpp)
 add_library(isof_worker STATIC ${worker_sources})
@@ -74,7 +86,7 @@ endforeach()
 file(GLOB partition_sources CONFIGURE_DEPENDS cpp/partition/*.cpp)
 nanobind_add_module(_loops NB_STATIC NOSTRIP NOMINSIZE cpp/python/planner/module.cpp ${partition_sources})
 target_include_directories(_loops PRIVATE cpp)
-target_precompile_headers(_loops PRIVATE ${common_headers})
+compile_as_one_file(_loops)
 install(TARGETS _loops DESTINATION isof/planner)
 
 include(cpp/libraries.cmake)

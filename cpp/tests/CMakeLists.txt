@@ -1,12 +1,19 @@
 file(GLOB simulation CONFIGURE_DEPENDS sim/*.cpp)
 add_library(isof_simulation STATIC ${simulation})
 target_link_libraries(isof_simulation PUBLIC isof)
+compile_as_one_file(isof_simulation)
+
+set(CMAKE_POSITION_INDEPENDENT_CODE OFF) # Or clang refuses these headers to the programs.
+add_library(check OBJECT check.cpp)
+target_link_libraries(check PRIVATE isof_simulation)
+target_precompile_headers(check PRIVATE ${common_headers})
 
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
 foreach(source ${tests})
   get_filename_component(name ${source} NAME_WE)
-  add_executable(${name} ${source} check.cpp)
-  target_link_libraries(${name} PRIVATE isof_simulation)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE check isof_simulation)
+  target_precompile_headers(${name} REUSE_FROM check)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
