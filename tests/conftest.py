@@ -1,5 +1,6 @@
 """Options and fixtures for all the tests."""
 
+import gc
 import itertools
 import os
 import subprocess
@@ -9,6 +10,11 @@ import pytest
 from hypothesis import settings
 
 import isof
+
+# Or, in every process that imports NumPy, a thread for each further core spins for a while.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+# Amaranth and pytest make millions of objects, and the default has them searched again and again.
+gc.set_threshold(50_000)
 
 pytest.register_assert_rewrite("harness")
 
@@ -58,6 +64,11 @@ def pytest_collection_modifyitems(items):
         item.add_marker(pytest.mark.xdist_group(target if is_conformance else item.path.stem))
     yield
     items.sort(key=lambda item: item.path.name not in LONGEST_FILES)
+
+
+def pytest_collection_finish():
+    gc.collect()
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):

@@ -1,9 +1,12 @@
 """The `isof` command's entry point, where every failure becomes one line and a status."""
 
+import gc
 import io
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FrameType
 
 from isof._cli.output import print_error
@@ -11,6 +14,7 @@ from isof._cli.signals import blocked
 from isof._errors import IsofError
 
 _INTERRUPTED = 128 + signal.SIGINT
+_BLAS_SPIN = "OPENBLAS_THREAD_TIMEOUT"  # A power of two of cycles, from 4 to 30.
 
 
 class _Terminated(BaseException):
@@ -26,9 +30,24 @@ def _fail(message: str, status: int = 1) -> int:
     return status
 
 
+@contextmanager
+def _importing_cheaply() -> Iterator[None]:
+    """Keeps NumPy's idle threads from spinning, and the collector from searching what must stay."""
+    is_ours = _BLAS_SPIN not in os.environ
+    os.environ.setdefault(_BLAS_SPIN, "4")
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        if is_ours:  # The program of `isof exec` gets the user's environment.
+            del os.environ[_BLAS_SPIN]
+
+
 def _dispatch() -> int:
     # Extension modules turn an interruption of their import into an ImportError, or lose it.
-    with blocked():
+    with blocked(), _importing_cheaply():
         import typer
 
         from isof._cli.app import app
