@@ -6,6 +6,8 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tarfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +21,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 def call(*command, cwd):
     # Nothing may lead back to the checkout, to its repository or to someone's pool.
-    hidden = ("PYTHONPATH", "VIRTUAL_ENV", "ISOF_", "GIT_")
+    hidden = ("PYTHONPATH", "VIRTUAL_ENV", "ISOF_", "GIT_", "PYTHONDONTWRITEBYTECODE")
     env = {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
     outcome = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
     assert outcome.returncode == 0, outcome.stdout + outcome.stderr
@@ -46,10 +48,9 @@ def is_data(path):
 
 def install_and_run(requirement, source, home, *options):
     programs = home / "venv" / "bin"
-    call(sys.executable, "-m", "venv", "venv", cwd=home)
-    call(
-        programs / "pip", "install", "-c", ROOT / "constraints.txt", *options, requirement, cwd=home
-    )
+    call(sys.executable, "-m", "venv", "--without-pip", "venv", cwd=home)
+    install = (sys.executable, "-m", "pip", "--python", programs / "python", "install")
+    call(*install, "--no-compile", "-c", ROOT / "constraints.txt", *options, requirement, cwd=home)
     sources = source / "src" / "isof"
     data_files = {path.relative_to(sources) for path in sources.rglob("*") if is_data(path)}
     shutil.rmtree(source)
@@ -97,10 +98,28 @@ def run_c_programs(isof, package, home):
     assert "ISOF" in call(isof, "exec", "--", tool("clinfo"), "--list", cwd=home)
 
 
+def build(kind, source, folder, *options):
+    command = (sys.executable, "-m", "build", f"--{kind}", "--no-isolation", *options)
+    call(*command, "--outdir", folder / kind, cwd=source)
+    (built,) = (folder / kind).iterdir()
+    return built
+
+
+def test_the_sdist_holds_every_file_of_the_checkout(source, tmp_path):
+    files = {path.relative_to(source) for path in source.rglob("*") if path.is_file()}
+    with tarfile.open(build("sdist", source, tmp_path)) as sdist:
+        packed = {Path(*Path(name).parts[1:]) for name in sdist.getnames()}
+    assert files - packed == set()
+
+
 def test_from_a_wheel(source, tmp_path):
-    # This builds the wheel from the sdist, so it also shows that the sdist is complete.
-    call(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, cwd=source)
-    (wheel,) = tmp_path.glob("isof-*.whl")
+    # What scripts/setup has compiled needn't be compiled again. The next test starts from nothing.
+    wheel = build("wheel", ROOT, tmp_path, "--config-setting=build-dir=build/python")
+    with zipfile.ZipFile(wheel) as archive:
+        leads_back = [
+            name for name in archive.namelist() if bytes(ROOT) + b"/" in archive.read(name)
+        ]
+    assert not leads_back
     run_c_programs(*install_and_run(wheel, source, tmp_path), tmp_path)
 
 
@@ -109,7 +128,8 @@ def test_from_a_git_url_on_a_host_without_the_headers_for_c(source, tmp_path):
     call("git", "init", cwd=source)
     call("git", "add", ".", cwd=source)
     call("git", *settings, "commit", "--no-gpg-sign", "--no-verify", "-m", "Snapshot", cwd=source)
-    defines = ("CMAKE_DISABLE_FIND_PACKAGE_nlohmann_json=ON", "CMAKE_CXX_FLAGS_RELEASE=-O0")
+    quickly = ("CMAKE_CXX_FLAGS_RELEASE=-O0", "CMAKE_INTERPROCEDURAL_OPTIMIZATION=OFF")
+    defines = ("CMAKE_DISABLE_FIND_PACKAGE_nlohmann_json=ON", *quickly)
     options = [f"--config-settings=cmake.define.{define}" for define in defines]
     isof, _ = install_and_run(f"git+{source.as_uri()}", source, tmp_path, *options)
     refused = subprocess.run([isof, "paths"], capture_output=True, text=True)
