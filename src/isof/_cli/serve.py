@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from isof import PoolError
 from isof._cli.output import print_line
 from isof._cli.servers import prepare_to_serve
+from isof._extras import needing_extra
 from isof._wire.codes import Limit
 
 
@@ -50,12 +50,8 @@ def serve(
     ] = None,
 ) -> None:
     """Serve a pool's manager until Ctrl-C or SIGTERM. DIR/admin.json is the admin's access file."""
-    try:
+    with needing_extra("manager", "a manager"):
         from isof._manager.serving import service
-    except ModuleNotFoundError as error:
-        raise PoolError(
-            f"a manager needs {error.name}; in ISOF's checkout, run: pip install '.[manager]'"
-        ) from None
 
     prepare_to_serve()
     with (

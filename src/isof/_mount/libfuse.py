@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Callable
 
 from .._errors import IsofError
+from .._extras import needing_extra
 
 _DEVICE = "/dev/fuse"
 _INSTALL = "on Debian or Ubuntu, run: sudo apt-get install fuse3"
@@ -17,12 +18,8 @@ class Libfuse:
 
     def __init__(self) -> None:
         self._library = _load_library()
-        try:
+        with needing_extra("mount", "mounting"):
             import mfusepy
-        except ModuleNotFoundError:
-            raise IsofError(
-                "mounting needs mfusepy; in ISOF's checkout, run: pip install '.[mount]'"
-            ) from None
         if not shutil.which("fusermount3"):
             raise IsofError(f"mounting needs the program fusermount3; {_INSTALL}")
         if not os.access(_DEVICE, os.R_OK | os.W_OK):

@@ -70,7 +70,7 @@ def _is_fixed(word: Any) -> bool:
 
 def _selects(sources: "Sources", top: str) -> Iterator[tuple[Any, bool]]:
     """Each selection from an array's word, and again each that is assigned to."""
-    with needing_extra("rtl", "cutting a design with arrays"):
+    with needing_extra("synthesis", "cutting a design with arrays"):
         import pyslang
         from pyslang import ast, parsing, syntax
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..._errors import DesignError
-from .._extra import MissingExtraError
+from ..._extras import MissingExtraError
 
 Json = dict[str, Any]
 
