@@ -1,0 +1,54 @@
+"""A Ray Data stage that holds leases for as long as its actor lives."""
+
+import weakref
+from collections.abc import Mapping
+from typing import Any
+
+from .._errors import ArgumentError
+from ._holder import Holder
+from ._work import Work
+
+
+class Stage:
+    """For `Dataset.map_batches` or `Dataset.map`. It adds the work's outputs as columns.
+
+    A batch or a row is one item. With `each_row`, each of a batch's rows is one.
+    `columns` gives the column of each input or output that doesn't have its own name.
+    """
+
+    def __init__(
+        self, work: Work, *, columns: Mapping[str, str] | None = None, each_row: bool = False
+    ) -> None:
+        self._columns, self._each_row = dict(columns or {}), each_row
+        self._holder = Holder(work)
+        # Ray Data tells a stage of its end only by dropping it.
+        weakref.finalize(self, self._holder.close)
+
+    def __call__(self, batch: Mapping[str, Any]) -> dict[str, Any]:
+        _, inputs, outputs = self._holder.placed()
+        named = [name for name in self._columns if name not in outputs]
+        for name in named:
+            if (column := self._columns[name]) not in batch:
+                raise ArgumentError(
+                    f"there is no column {column!r} for {name}, only {', '.join(batch)}"
+                )
+        item = {
+            name: batch[self._column(name)]
+            for name in (*inputs, *named)
+            if self._column(name) in batch
+        }
+        if not item:
+            raise ArgumentError(
+                f"the inputs are {', '.join(inputs)}, and the columns {', '.join(batch)}; "
+                "say in `columns` which is which"
+            )
+        rows = zip(*item.values(), strict=True) if self._each_row else [item.values()]
+        results = self._holder.results([dict(zip(item, row, strict=True)) for row in rows])
+        made = {
+            self._column(name): [each if len(outputs) == 1 else each[name] for each in results]
+            for name in outputs
+        }
+        return {**batch} | (made if self._each_row else {key: made[key][0] for key in made})
+
+    def _column(self, name: str) -> str:
+        return self._columns.get(name, name)
