@@ -105,6 +105,7 @@ void Client::await_datagram(Lock& lock, Time until) {
     lock.lock();
     driver_sleeps_ = false;
     if (descriptors[1].revents) doorbell_.clear();
+    if (is_closing_ && requester_.is_closed()) release_descriptors();
     break;
   }
   receive();
@@ -329,6 +330,12 @@ void Client::follow_silence() {
   wake_driver();
 }
 
+// Not left to the destructor, which a garbage collector may put off for long.
+void Client::release_descriptors() {
+  line_.hang_up();
+  const Doorbell released = std::move(doorbell_);
+}
+
 void Client::run_background() {
   Lock lock(mutex_);
   const auto is_relieved = [&] { return callers_ > 0 || requester_.is_idle() || is_closing_; };
@@ -365,6 +372,8 @@ void Client::close() {
                   [&] { return requester_.is_closed(); })) {
     }
     local_memory_.reset();
+    // A thread that sleeps on the descriptors releases them itself, once it is awake.
+    driver_sleeps_ ? doorbell_.ring() : release_descriptors();
     lock.unlock();
     background_.join();
   });

@@ -56,7 +56,7 @@ class Client {
   // From now on, transfers use the slot's memory directly. Call before the first.
   void use_local_memory(int fd);
 
-  // Fails what is unfinished and ends the lease.
+  // Fails what is unfinished and ends the lease. A closed client holds no descriptor.
   void close();
 
   bool is_open();
@@ -91,6 +91,7 @@ class Client {
   void hand_over();
   void throw_posted_failure();
   void follow_silence();
+  void release_descriptors();
   void run_background();
 
   Line line_;

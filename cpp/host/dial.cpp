@@ -4,6 +4,25 @@
 #include "io/udp_port.hpp"
 
 namespace isof {
+namespace {
+
+class DeadPort final : public Port {
+ public:
+  int fd() const override { return -1; }
+  uint8_t* append(const Path&, size_t bytes) override {
+    dropped_.resize(bytes);
+    return dropped_.data();
+  }
+  void flush() override {}
+  size_t receive_buffer_bytes() const override { return 0; }
+
+ private:
+  const Batch* take_batch() override { return nullptr; }
+
+  std::vector<uint8_t> dropped_;
+};
+
+}  // namespace
 
 Line::Line(const DialOptions& options, const InterruptCheck& check)
     : name_(options.name), paths_(options.paths), dialer_(open_first_port(options), clock_now()) {
@@ -75,6 +94,8 @@ void Line::try_next_path() {
     // The old socket may still come back to life.
   }
 }
+
+void Line::hang_up() { port_ = std::make_unique<DeadPort>(); }
 
 Failure Line::named(const Failure& failure) const {
   return {failure.code(), "node " + name_ + ": " + failure.what()};

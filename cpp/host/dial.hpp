@@ -44,6 +44,9 @@ class Line {
   // address. Stays if there is no route there.
   void try_next_path();
 
+  // Gives up the socket and its buffers. From now on nothing is sent or received.
+  void hang_up();
+
  private:
   Dialer::Settings open_first_port(const DialOptions& options);
   void shake_hands(const InterruptCheck& check);
