@@ -42,7 +42,7 @@ def test_late_packets_spare_the_array_of_an_interrupted_read(remote):
     data = noise(bulk_bytes(device))
     buffer = device.to_device(data)
     out = np.full(data.size, REUSED, np.uint8)
-    with path.holding(carries_data), ended_by_ctrl_c():
+    with path.holding(carries_data), ended_by_ctrl_c(once=lambda: path.held):
         buffer.read(out)
     path.release()
     assert np.array_equal(buffer.read(), data)
