@@ -96,7 +96,13 @@ def test_given_devices_stay_open_with_their_memory_free(pool, mix):
     graph.add(mix, {"a": "x"}, {"result": "y"}, {"b": values(1), "factor": 2})
     with pool.lease_many(2) as devices:
         with graph.place(devices) as pipeline:
-            assert next(pipeline.map([values(4)] * 5))[0] == 9
+            unfinished = pipeline.map([values(4)] * 9)
+            assert next(unfinished)[0] == 9
+        with pytest.raises(isof.ArgumentError, match="closed"):
+            list(unfinished)
+        graph.add(mix, {"a": "y"}, {"result": "z"}, {"b": [None], "factor": 2})
+        with pytest.raises(isof.ArgumentError, match=r"step mix-1: .* object"):
+            graph.place(devices)
         for device in devices:
             device.allocate(device.memory_bytes, np.uint8)
         with pytest.raises(isof.ArgumentError, match="closed"):

@@ -107,6 +107,10 @@ def test_a_failure_comes_after_all_earlier_results(pool, mix, items, error, word
     [
         (pair(0), {}, "many items"),
         ([pair(0)], {"devices": 0}, "devices is a whole number"),
+        (np.array(3), {}, "many items"),
+        ([pair(0)], {"outputs": ["result"]}, "outputs is a dict"),
+        ([pair(0)], {"outputs": {"result": 100}}, "outputs is a dict"),
+        ([pair(0)], {"constants": [1]}, "constants is a dict"),
         ([pair(0)], {}, "factor is not given"),
         ([values(0)], {}, "mix reads a, b, so an item must be a dict"),
         ([pair(0)], {"constants": {"fator": 1}}, "no argument 'fator'"),
@@ -122,9 +126,10 @@ def test_a_wrong_call_is_refused(pool, mix, items, options, words):
 
 def test_the_items_of_a_lease_that_ends_are_redone_on_a_new_one(pool, mix):
     items = [dawdling(5 + number) for number in range(12)]
-    results = []
-    for result in pool.map(mix, items, constants={"b": values(0), "factor": 1}, devices=1):
+    results, constant = [], values(0)
+    for result in pool.map(mix, items, constants={"b": constant, "factor": 1}, devices=1):
         results.append(result)
+        constant += 1
         if len(results) in (2, 7):
             pool.release(pool.leases()[0].id)
     np.testing.assert_array_equal(results, [item + values(0) for item in items])

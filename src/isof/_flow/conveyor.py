@@ -93,6 +93,12 @@ class Conveyor:
         self.capacity = in_flight or self._ticks + 1
         self.flights: deque[Flight] = deque()
         self._numbers = itertools.count()
+        try:
+            for station in self._stations:
+                station.upload_constants()
+        except BaseException:
+            self.close()
+            raise
 
     def admit(self, item: Mapping[str, object]) -> Values:
         """Its arrays are copied, since a caller may fill the same one with the next item."""

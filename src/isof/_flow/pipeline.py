@@ -6,6 +6,8 @@ import threading
 from collections.abc import Callable, Generator, Iterable, Mapping
 from typing import Any, Self
 
+import numpy as np
+
 from .._device.device import Device
 from .._errors import ArgumentError, IsofError
 from .._terminal import progress as show_progress
@@ -20,8 +22,19 @@ def checked_count(name: str, count: int | None) -> int | None:
 
 
 def check_iterable(items: object) -> None:
-    if isinstance(items, Mapping | str | bytes) or not isinstance(items, Iterable):
+    is_one = isinstance(items, Mapping | str | bytes) or getattr(items, "shape", None) == ()
+    if is_one or not isinstance(items, Iterable):
         raise ArgumentError(f"map takes many items, such as a list, not one {type(items).__name__}")
+
+
+def own_constants(constants: Mapping[str, object] | None) -> dict[str, object]:
+    """Arrays are copied: a device may get them much later, when the caller has changed its own."""
+    if not isinstance(constants, Mapping | None):
+        raise ArgumentError(f"constants is a dict of arguments, not a {type(constants).__name__}")
+    return {
+        name: value.copy() if isinstance(value, np.ndarray) else value
+        for name, value in (constants or {}).items()
+    }
 
 
 class Pipeline:
@@ -102,16 +115,21 @@ class Pipeline:
         items: Iterable[Labelled],
         is_whole: Callable[[Values], bool] = lambda _: True,
     ) -> Generator[Values, None, None]:
-        if self._is_closed:
-            raise ArgumentError("the pipeline is closed")
+        self._check_open()
         if not self._streaming.acquire(blocking=False):
             raise ArgumentError("an earlier map on this pipeline is unfinished; finish or close it")
         try:
             for conveyor in self._conveyors:
                 conveyor.clear()
-            yield from Spread(self._conveyors, iter(items), self._on_loss, is_whole)
+            for result in Spread(self._conveyors, iter(items), self._on_loss, is_whole):
+                yield result
+                self._check_open()
         finally:
             self._streaming.release()
+
+    def _check_open(self) -> None:
+        if self._is_closed:
+            raise ArgumentError("the pipeline is closed")
 
     def _on_loss(self, lost: Conveyor, error: IsofError) -> None:
         if not self._replace or self._is_closed:

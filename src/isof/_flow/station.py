@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from .._device.arguments import output_layout
 from .._device.arrays import Layout, check_fit
+from .._device.buffer import Buffer
 from .._device.device import Device
 from .._device.kernel import Kernel
 from .._errors import ArgumentError
@@ -27,11 +28,13 @@ class Station:
             if arguments[name].direction == "inout" and name not in step.inputs
         ]
         self._numbers = {a: v for a, v in step.constants.items() if arguments[a].kind == "scalar"}
-        self.constants = {
-            name: device.to_device(value)
-            for name, value in step.constants.items()
-            if name not in self._numbers
-        }
+        self.constants: dict[str, Buffer] = {}
+
+    def upload_constants(self) -> None:
+        for name, value in self.step.constants.items():
+            if name not in self._numbers:
+                with self._naming():
+                    self.constants[name] = self.device.to_device(value)
 
     def lay_out(self, layouts: dict[str, Layout], item: Mapping[str, object]) -> dict[str, object]:
         """Adds its outputs to an item's `layouts`, and returns the run's scalars."""

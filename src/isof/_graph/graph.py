@@ -13,7 +13,7 @@ from .._device.device import Device
 from .._errors import ArgumentError
 from .._flow.conveyor import Conveyor
 from .._flow.loading import load_kernels
-from .._flow.pipeline import Pipeline, checked_count
+from .._flow.pipeline import Pipeline, checked_count, own_constants
 from .._flow.wiring import Step, Wiring
 from .._pool.pool import LeaseOptions, Pool
 from .placing import Links, place_steps, share_devices
@@ -61,7 +61,7 @@ class Graph:
                     'such as {"source": "x"}; numbers and arrays go in its constants'
                 )
         self._steps[name] = Step(
-            name, image, kernel, {**inputs}, {**outputs}, {**(constants or {})}
+            name, image, kernel, {**inputs}, {**outputs}, own_constants(constants)
         )
 
     def buffer(self, name: str, shape: ShapeLike, dtype: DTypeLike) -> None:

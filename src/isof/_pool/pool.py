@@ -17,11 +17,11 @@ from .._device.device import Device
 from .._device.dialing import Identity, ProtocolName
 from .._device.direct import PathName, open_slot
 from .._errors import ArgumentError, ImageError, IsofError, PoolError
-from .._flow.pipeline import check_iterable, checked_count
+from .._flow.pipeline import check_iterable, checked_count, own_constants
 from .._sizes import parse_size
 from .._wire.codes import Credential
 from .model import MAX_DEVICES_PER_REQUEST, DeviceInfo, LeaseInfo, Ticket, Wish
-from .replicas import Outputs, Replicas, wire_kernel
+from .replicas import Outputs, Replicas, check_outputs, wire_kernel
 from .sources import Source
 
 DEFAULT_TIMEOUT_S = 60.0
@@ -133,6 +133,8 @@ class Pool:
         asked for to the last. The items of a lost device are redone on another.
         """
         check_iterable(items)
+        check_outputs(outputs)
+        shared = own_constants(constants)
         count = checked_count("devices", devices)
         in_flight = checked_count("in_flight", in_flight)
 
@@ -140,7 +142,7 @@ class Pool:
             total, rest = operator.length_hint(items), iter(items)
             if not (first := list(itertools.islice(rest, 1))):
                 return
-            wire = partial(wire_kernel, image, first[0], constants or {}, outputs)
+            wire = partial(wire_kernel, image, first[0], shared, outputs)
             replicas = self._replicas(options)
             leased = replicas.lease(count, total or MAX_DEVICES_PER_REQUEST)
             # What happens to be free may be of a kind that can't hold the image.

@@ -81,6 +81,14 @@ class Replicas:
         return Pipeline(conveyors, owns_devices=True, replace=replace)
 
 
+def check_outputs(outputs: object) -> None:
+    forms = outputs.values() if isinstance(outputs, Mapping) else [None if outputs is None else ()]
+    if not all(form is None or (isinstance(form, Sequence) and len(form) == 2) for form in forms):
+        raise ArgumentError(
+            f"outputs is a dict that gives each buffer (shape, dtype) or None, not {outputs!r:.60}"
+        )
+
+
 def wire_kernel(
     image: ImageLike,
     first: object,
