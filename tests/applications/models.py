@@ -17,9 +17,9 @@ def example(name):
     return runpy.run_path(str(EXAMPLES / f"{name}.py"))
 
 
-def save(folder, text, **weights):
+def save(folder, text, *, ir_version=8, **weights):
     model = onnx.parser.parse_model(
-        '<ir_version: 8, opset_import: ["": 17, "acme": 1]>\nmodel ' + text
+        f'<ir_version: {ir_version}, opset_import: ["": 17, "acme": 1]>\nmodel ' + text
     )
     for name, array in weights.items():
         model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
@@ -40,6 +40,6 @@ def reference(path):
     def run(item):
         feed = item if isinstance(item, dict) else {session.get_inputs()[0].name: item}
         outputs = session.run(None, feed)
-        return outputs[0] if len(outputs) == 1 else dict(zip(names, outputs, strict=True))
+        return outputs[0] if len(set(names)) == 1 else dict(zip(names, outputs, strict=True))
 
     return run

@@ -1,8 +1,12 @@
+import itertools
+import json
+
 import numpy as np
 import onnx
 import pytest
 
 import isof
+from isof._node import onnx_stages
 
 from .models import example, noise, reference, save
 
@@ -66,6 +70,26 @@ def test_a_split_carries_skips_branches_and_early_outputs(pool, tmp_path):
             engine(items[0] | {"x": noise(3, 256)})
 
 
+def test_an_old_and_untidy_model_splits(pool, tmp_path):
+    text = """(float[2] self, int64[1] size) => (float[2] y, float[2] y) {
+        idle = Exp(self) w = ConstantOfShape<value = float[1] {3}>(size)
+        a = Mul(self, w) y = Tanh(a) after = Exp(y) }"""
+    path = save(tmp_path, text, ir_version=3, size=np.array([2]))
+    check(pool, path, [noise(2)])
+    check(pool, path, [noise(2)], devices=2, split=True)
+    with pytest.raises(isof.ModelError, match="at most 2 stages, not 3"):
+        isof.Model(path).place(pool, devices=3, split=True)
+
+
+@pytest.mark.parametrize("devices", [1, 2])
+def test_shapes_that_follow_from_values_are_not_taken_for_fixed(pool, tmp_path, devices):
+    text = """(float[64, 256] x, int64[1] rows) => (float[50, 256] y, float[1, 64, 256] a) {
+        a = Neg(x) b = Slice(a, start, rows) c = MatMul(b, w) d = Tanh(c) y = MatMul(d, w) }"""
+    path = save(tmp_path, text, start=np.array([0]), w=noise(256, 256))
+    items = [{"x": noise(64, 256), "rows": np.array([rows])} for rows in (50, 20)]
+    check(pool, path, items, devices=devices, split=True)
+
+
 @pytest.mark.slow
 def test_squeezenet_split_over_four_nodes_gives_the_same_bits(pool, tmp_path):
     onnx.save(example("squeezenet")["squeezenet"](), path := tmp_path / "squeezenet.onnx")
@@ -96,16 +120,66 @@ def test_an_input_on_which_the_model_fails_is_named(pool, tmp_path):
             list(engine.map([[1], [9], [2]]))
         assert engine([3]) == noise(4)[3]
 
+        results = engine.map([[0.5], [9]], return_errors=True)
+        assert "input 0" in str(next(results))
+        with pytest.raises(isof.KernelError, match="input 1"):
+            next(results)
+
+        many = iter([[0.5]] * 599 + [[3]] + [[0.5]] * 900)
+        *errors, last = itertools.islice(engine.map(many, return_errors=True), 600)
+        assert [str(each).split(":")[0] for each in errors] == [f"input {n}" for n in range(599)]
+        assert last == noise(4)[3]
+        assert next(many, None), "errors piled up until the inputs ended"
+
+
+def test_the_runtime_is_confined(pool, tmp_path, monkeypatch):
+    (mine := tmp_path / "mine").write_text("private")
+    probe = f"""if True:
+        import json, os, socket, sys
+        def is_refused(action, *arguments):
+            try: action(*arguments)
+            except PermissionError: return True
+            return False
+        attempts = [(open, sys.executable), (open, {str(mine)!r}), (open, {f"{mine}.new"!r}, "w"),
+                    (socket.socket,), (os.kill, os.getppid(), 0)]
+        os.write(int(sys.argv[1]), json.dumps([is_refused(*each) for each in attempts]).encode())"""
+    start = onnx_stages.Worker
+
+    def probing(program, _arguments, *rest, **options):
+        return start(program, lambda channel: ["-c", probe, channel], *rest, **options)
+
+    monkeypatch.setattr(onnx_stages, "Worker", probing)
+    with pytest.raises(isof.ImageError) as caught:
+        isof.Model(save(tmp_path, LINEAR, w=noise(8, 4))).place(pool)
+    assert json.dumps([False, True, True, True, True]) in str(caught.value)
+
 
 def test_inputs_that_do_not_fit_keep_their_places(pool, tmp_path):
     path = save(tmp_path, "(int8[2] x) => (int8[2] y) { y = Neg(x) }")
-    items = iter([[1], [1, 2], [0.5, 1], [300, 0], np.array([3, 4], ">i2"), tmp_path / "no.npy"])
+    items = [[1], [1, 2], [0.5, 1], [300, 0], np.array([3, 4], ">i2"), tmp_path / "no.npy"]
     results = list(isof.infer(path, items, pool=pool, return_errors=True))
     assert [each.tolist() for each in results[1::3]] == [[-1, -2], [-3, -4]]
     assert str(results[0]) == "input 0: the model's input 'x' takes int8[2], not int64[1]"
     assert "not float64[2]" in str(results[2])
     assert "don't fit the int8" in str(results[3])
     assert "no.npy: No such file" in str(results[5])
+
+
+def test_inputs_are_converted_only_without_harm(tmp_path):
+    text = "(float16[2] x, string[1] s) => (float16[2] y) { y = Neg(x) }"
+    model, words = isof.Model(save(tmp_path, text)), np.array(["ä"], object)
+    read = model._reader.read({"x": [1e-30, np.inf], "s": words})
+    np.testing.assert_equal(read, {"x": [0, np.inf], "s": ["ä"]})
+
+    np.savez_compressed(damaged := tmp_path / "damaged.npz", x=np.arange(999.0))
+    damaged.write_bytes((whole := damaged.read_bytes())[:60] + b"\xff" * 20 + whole[80:])
+    for item, message in [
+        ({"x": [1e6, 0], "s": words}, "don't fit the float16"),
+        (damaged, "not a whole .npz file"),
+        (tmp_path, "it is a folder"),
+    ]:
+        with pytest.raises(isof.ArgumentError, match=message):
+            isof.infer(model, [item])
 
 
 def test_a_wrong_shape_is_refused_before_any_lease(pool, tmp_path):

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -32,6 +34,8 @@ def on_its_side(path):
         (on_its_side, PIXELS),
         (Image.fromarray(GREY).save, GREY[..., None]),
         (Image.fromarray(GREY.astype(np.uint16) * 257).save, GREY[..., None]),
+        (partial(Image.new("I;16", (6, 6), 999).save, transparency=999), 255),
+        (partial(Image.new("I;16", (6, 6), 999).save, format="PPM"), 3),
     ],
 )
 def test_a_picture_reads_as_it_looks(tmp_path, write, expected):
@@ -61,6 +65,9 @@ def test_what_cannot_be_read_is_refused(tmp_path):
         read(path, (1, 10), "float32")
     path.write_bytes(path.read_bytes()[:-60])
     with pytest.raises(isof.ArgumentError, match="truncated"):
+        read(path)
+    Image.new("I", (6, 6), 200).save(path, "TIFF")
+    with pytest.raises(isof.ArgumentError, match="no known range"):
         read(path)
     path.write_bytes(b"P5 10000 10000 255\n")
     with pytest.raises(isof.ArgumentError, match="exceeds limit"):

@@ -10,7 +10,8 @@ import onnx
 from .._errors import ModelError
 from .._sizes import format_size
 from .cuts import Floats
-from .profiling import Profile, needs
+from .dependence import needs
+from .profiling import Profile
 from .stages import MAX_TENSORS, Stage
 from .tensors import Tensor
 
@@ -22,7 +23,6 @@ _FUSED_LATER = {
     *itertools.product(("Conv", "BatchNormalization"), _SUMS),
     *itertools.product(_SUMS, ("Relu",)),
 }
-_INITIALIZERS_STAND_ALONE = 4  # The first IR version in which they need not be inputs too.
 
 
 class Cutter:
@@ -69,15 +69,16 @@ class Cutter:
         )
         model = onnx.helper.make_model(
             graph,
-            ir_version=max(self._model.ir_version, _INITIALIZERS_STAND_ALONE),
+            ir_version=self._model.ir_version,
             opset_imports=self._model.opset_import,
             functions=self._model.functions,
         )
         return Stage(model.SerializeToString(), inputs, outputs)
 
     def why_not(self, name: str, count: int, most_bytes: int) -> ModelError:
-        if (places := np.isfinite(self.crossing_s).sum() - 1) < count:
-            return ModelError(f"{name} can be cut into at most {places} stages, not {count}")
+        if (places := max(int(np.isfinite(self.crossing_s).sum()) - 1, 1)) < count:
+            most = f"{places} stage{'s' * (places > 1)}"
+            return ModelError(f"{name} can be cut into at most {most}, not {count}")
         return ModelError(
             f"{name} has {format_size(int(self.weight_bytes.sum()))} of weights, which can't be "
             f"cut into {count} stages of at most {format_size(most_bytes)}; use more devices, or "
@@ -114,8 +115,6 @@ class Cutter:
 
     def _overridable(self, needed: set[str]) -> list[onnx.ValueInfoProto]:
         """They stay inputs, or ONNX Runtime would fold them, and round otherwise."""
-        if self._model.ir_version < _INITIALIZERS_STAND_ALONE:
-            return []
         return [i for i in self._graph.input if i.name in needed and i.name not in self._inputs]
 
     def _crossing_s(self) -> Floats:

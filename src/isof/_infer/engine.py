@@ -17,6 +17,9 @@ from .inputs import InputReader, label_of, naming
 from .stages import Stage, frame_layout
 from .tensors import frame_bytes, framed, unframed
 
+# Errors wait for their turn among the results. After so many, the stream is drained to give them.
+_MOST_WAITING = 256
+
 
 class StageInfo(NamedTuple):
     """`seconds` is its time for one input, on one thread of this host, if that was measured."""
@@ -104,15 +107,19 @@ class Engine:
 
     def _results(self, items: Iterable[object], return_errors: bool) -> Iterator[Any]:
         taken: deque[ArgumentError | None] = deque()
+        numbered, has_more = enumerate(items), True
 
         def readable() -> Iterator[Labelled]:
-            for index, item in enumerate(items):
+            nonlocal has_more
+            for index, item in numbered:
                 try:
                     arrays = self._reader.read(item)
                 except ArgumentError as error:
                     if not return_errors:
                         raise naming(item, index, error) from None
                     taken.append(naming(item, index, error))
+                    if len(taken) >= _MOST_WAITING:
+                        return
                     continue
                 taken.append(None)
                 yield (
@@ -122,12 +129,23 @@ class Engine:
                         for name, is_framed in self._is_framed.items()
                     },
                 )
+            has_more = False
 
-        for result in self._pipeline._stream(readable(), self._is_whole):
-            yield from iter(taken.popleft, None)
-            result |= {name: unframed(result[name]) for name in self._framed_outputs}
-            yield result if len(result) > 1 else result.popitem()[1]
-        yield from taken
+        def errors_due() -> Iterator[ArgumentError | None]:
+            while taken and taken[0]:
+                yield taken.popleft()
+
+        while has_more:
+            try:
+                for result in self._pipeline._stream(readable(), self._is_whole):
+                    yield from errors_due()
+                    taken.popleft()
+                    result |= {name: unframed(result[name]) for name in self._framed_outputs}
+                    yield result if len(result) > 1 else result.popitem()[1]
+            except Exception:
+                yield from errors_due()
+                raise
+            yield from errors_due()
 
     def _is_whole(self, result: Values) -> bool:
         sizes = {name: frame_bytes(result[name]) for name in self._framed_outputs}

@@ -1,7 +1,6 @@
 """Arrays and files as a model's inputs."""
 
 import os
-import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import get_args
@@ -37,6 +36,8 @@ class InputReader:
 
     def check(self, item: object) -> None:
         """All that can be told without reading a picture."""
+        if isinstance(item, str | os.PathLike) and os.path.isdir(item):  # noqa: PTH112 (can't fail)
+            raise ArgumentError(f"it is a folder; name its files, as in {Path(item, '*')}")
         if is_picture(item):
             self.pictures()
         else:
@@ -103,5 +104,5 @@ def _read_archive(path: Path) -> dict[str, Array]:
             return dict(archive)
     except OSError as error:
         raise ArgumentError(f"can't read it: {error.strerror or error}") from None
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
+    except Exception as error:  # A damaged archive fails in many ways.
         raise ArgumentError(f"it is not a whole .npz file of plain arrays: {error}") from None

@@ -93,7 +93,7 @@ class Model:
         return f"<isof.Model {self.path}>"
 
     def _survey(
-        self, inputs: Iterable[object], is_split: bool
+        self, inputs: Iterable[object], is_split: bool, *, refuses: bool = True
     ) -> tuple[Mapping[str, Array] | None, Iterable[object]]:
         """Refuses a list with an array that doesn't fit. Gives an example, and the inputs anew."""
         example, seen, rest = None, [], iter(inputs)
@@ -105,7 +105,7 @@ class Model:
         if not isinstance(inputs, Sequence):
             return example, chain(seen, rest)
         reader = InputReader(self.inputs, self._normalization, example)
-        for index, item in enumerate(inputs):
+        for index, item in enumerate(inputs if refuses else ()):
             try:
                 reader.check(item)
             except ArgumentError as error:
@@ -169,7 +169,7 @@ def infer(
     check_iterable(inputs)
     count = checked_count("devices", devices) or 1
     ready = model if isinstance(model, Model) else Model(model)
-    example, items = ready._survey(inputs, split and count > 1)
+    example, items = ready._survey(inputs, split and count > 1, refuses=not return_errors)
 
     def results() -> Generator[Any, None, None]:
         with (

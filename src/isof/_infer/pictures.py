@@ -24,6 +24,7 @@ _SCALES = {
 }
 _IMAGENET_CROP = 0.875
 _WIDE_MODES = ("I", "I;16", "I;16B", "I;16L")
+_NO_RANGE = "its floating-point, signed or 32-bit pixels have no known range; save it as .npy"
 
 
 class PictureReader:
@@ -51,6 +52,9 @@ class PictureReader:
                 warnings.simplefilter("ignore")
                 warnings.simplefilter("error", Image.DecompressionBombWarning)
                 with Image.open(path, formats=_FORMATS) as opened:
+                    # In the other formats, the mode for 32 bits holds 16.
+                    if opened.mode == "F" or (opened.mode, opened.format) == ("I", "TIFF"):
+                        raise ValueError(_NO_RANGE)
                     picture = self._in_own_mode(ImageOps.exif_transpose(opened))
         except UnidentifiedImageError:
             raise ArgumentError(
@@ -67,10 +71,10 @@ class PictureReader:
         )
 
     def _in_own_mode(self, picture: Image.Image) -> Image.Image:
-        if picture.mode == "F":
-            raise ValueError("its floating-point pixels have no known range; save it as .npy")
         if picture.mode in _WIDE_MODES:  # Pillow would clip these to 255, not scale them.
-            picture = Image.fromarray((np.asarray(picture).clip(0, 65535) >> 8).astype(np.uint8))
+            wide = np.asarray(picture)
+            narrow = np.where(wide == picture.info.get("transparency"), 255, wide >> 8)
+            picture = Image.fromarray(narrow.astype(np.uint8))
         if picture.has_transparency_data:
             paper = Image.new("RGBA", picture.size, "white")
             picture = Image.alpha_composite(paper, picture.convert("RGBA"))

@@ -3,19 +3,19 @@
 import json
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import onnx
 
 from .._device.arrays import Array
+from .dependence import drop_idle_operators, unsteady_tensors
 from .sessions import Level, open_session
 from .tensors import Tensor, dtype_named
 
 _RUNS = 3
-# Their outputs' shapes depend on their inputs' values.
-_UNSTEADY = {"NonZero", "NonMaxSuppression", "Unique", "Compress", "If", "Loop"}
+_INITIALIZERS_STAND_ALONE = 4  # The first IR version in which they need not be inputs too.
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ def profile(content: bytes, example: Mapping[str, Array]) -> Profile:
         fixed = with_shapes(content, example).SerializeToString()
         open_session(fixed, Level.ORT_ENABLE_EXTENDED, save_as=folder / "fused.onnx")
         model = onnx.load(folder / "fused.onnx")
+        drop_idle_operators(model.graph)
         for number, node in enumerate(model.graph.node):
             node.name = f"{node.name}#{number}"  # Names may be missing or alike.
         session = open_session(model.SerializeToString(), Level.ORT_DISABLE_ALL, profile_in=folder)
@@ -45,13 +46,11 @@ def profile(content: bytes, example: Mapping[str, Array]) -> Profile:
             events[event["name"].removesuffix("_kernel_time")].append(event)
 
     tensors = {name: Tensor(name, array.dtype, array.shape) for name, array in example.items()}
-    unsteady: set[str] = set()
+    unsteady = unsteady_tensors(model.graph, example)
     for node in model.graph.node:
         outputs = list(filter(None, node.output))
         forms = events[node.name][0]["args"]["output_type_shape"] if events[node.name] else []
-        if node.op_type in _UNSTEADY or not unsteady.isdisjoint(needs(node)):
-            unsteady.update(outputs)
-        elif len(forms) == len(outputs):
+        if unsteady.isdisjoint(outputs) and len(forms) == len(outputs):
             for output, form in zip(outputs, forms, strict=True):
                 [(kind, shape)] = form.items()
                 if (dtype := dtype_named(kind)) is not None:
@@ -66,6 +65,12 @@ def profile(content: bytes, example: Mapping[str, Array]) -> Profile:
 def with_shapes(content: bytes, example: Mapping[str, Array]) -> onnx.ModelProto:
     """The other tensors' shapes are left for ONNX Runtime to infer again."""
     model = onnx.load_model_from_string(content)
+    if model.ir_version < _INITIALIZERS_STAND_ALONE:
+        # ONNX Runtime would fold its initializers away, and leave them as inputs that must be fed.
+        model.ir_version = _INITIALIZERS_STAND_ALONE
+        fed = [each for each in model.graph.input if each.name in example]
+        model.graph.ClearField("input")
+        model.graph.input.extend(fed)
     for each in model.graph.input:
         if each.name in example:
             kind = each.type.tensor_type.elem_type
@@ -74,13 +79,3 @@ def with_shapes(content: bytes, example: Mapping[str, Array]) -> onnx.ModelProto
         each.type.tensor_type.ClearField("shape")
     del model.graph.value_info[:]
     return model
-
-
-def needs(node: onnx.NodeProto) -> Iterator[str]:
-    """With the names that its branches or body use, among them their own."""
-    yield from filter(None, node.input)
-    for attribute in node.attribute:
-        for graph in (attribute.g, *attribute.graphs):
-            for inner in graph.node:
-                yield from needs(inner)
-            yield from (output.name for output in graph.output)

@@ -9,6 +9,7 @@ from google.protobuf.message import DecodeError
 
 from .._errors import ModelError
 from .._sizes import format_size
+from .dependence import unsteady_tensors
 from .sessions import Level, open_session, refusing
 from .stages import Stage
 from .tensors import Tensor, dtype_named
@@ -21,6 +22,9 @@ _LFS_POINTER = b"version https://git-lfs"
 def read_model(path: Path) -> tuple[Stage, dict[str, str]]:
     """The whole model, with any weights from files beside it; and its metadata."""
     model = _parse(path)
+    distinct = {each.name: each for each in model.graph.output}
+    model.graph.ClearField("output")
+    model.graph.output.extend(distinct.values())
     beside = (each.external_data for each in model.graph.initializer)
     lengths = (entry.value for entries in beside for entry in entries if entry.key == "length")
     _check_size(path, sum(int(length) for length in lengths if length.isdecimal()))
@@ -33,11 +37,16 @@ def read_model(path: Path) -> tuple[Stage, dict[str, str]]:
     outputs = _tensors(path, session.get_outputs(), model.graph.output)
     if not inputs:
         raise ModelError(f"{path} takes no input")
-    if not all(tensor.layout for tensor in inputs):
-        # Exporters often leave an output the sizes that it had for their example.
-        outputs = [Tensor(t.name, t.dtype, t.shape and (None,) * len(t.shape)) for t in outputs]
+    # Exporters often leave an output the sizes that it had for their example.
+    unsteady = unsteady_tensors(model.graph, (tensor.name for tensor in inputs))
+    is_open = not all(tensor.layout for tensor in inputs)
+    outputs = [_opened(t) if is_open or t.name in unsteady else t for t in outputs]
     metadata = {entry.key: entry.value for entry in model.metadata_props}
     return Stage(content, inputs, outputs), metadata
+
+
+def _opened(tensor: Tensor) -> Tensor:
+    return Tensor(tensor.name, tensor.dtype, tensor.shape and (None,) * len(tensor.shape))
 
 
 def _parse(path: Path) -> onnx.ModelProto:
@@ -67,7 +76,9 @@ def _check_size(path: Path, size_bytes: int) -> None:
 def _tensors(
     path: Path, found: Sequence[Any], declared: Sequence[onnx.ValueInfoProto]
 ) -> list[Tensor]:
-    has_shape = {each.name for each in declared if each.type.tensor_type.HasField("shape")}
+    # ONNX Runtime also gives no sizes where it knows no rank, or doubts the declared one.
+    kinds = {each.name: each.type.tensor_type for each in declared}
+    scalars = {name for name, k in kinds.items() if k.HasField("shape") and not k.shape.dim}
     tensors = []
     for each in found:
         if (dtype := dtype_named(each.type.removeprefix("tensor(").removesuffix(")"))) is None:
@@ -76,5 +87,5 @@ def _tensors(
                 "of a type that NumPy has"
             )
         shape = tuple(size if isinstance(size, int) and size >= 0 else None for size in each.shape)
-        tensors.append(Tensor(each.name, dtype, shape if shape or each.name in has_shape else None))
+        tensors.append(Tensor(each.name, dtype, shape if shape or each.name in scalars else None))
     return tensors

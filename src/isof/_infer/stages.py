@@ -23,6 +23,7 @@ FIRST_FRAME_BYTES = 16 << 10
 
 # Of each tensor, a device holds one that arrives, one in use and one that leaves.
 _COPIES = 3
+_RESERVED = ("count", "self", "timeout")
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Stage:
         names: list[str] = []
         for place, tensor in enumerate((*self.inputs, *self.outputs)):
             name = plain_name(tensor.name)
-            is_taken = name in (*names, "count", "timeout") or re.search(r"_(bytes|\d+)$", name)
+            is_taken = name in (*names, *_RESERVED) or re.search(r"_(bytes|\d+)$", name)
             names.append(f"{name}_{place}" if is_taken else name)
         return names
 

@@ -2,6 +2,7 @@
 
 import io
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -52,11 +53,14 @@ class Tensor:
 
     def fitted(self, value: object) -> Array:
         array = as_array(value)
+        if array.dtype.kind == "O" and all(isinstance(each, str) for each in array.flat):
+            array = array.astype(str)  # As ONNX Runtime and pandas hold text.
         array = array.reshape(self.fitted_shape(array.shape, array.dtype))
-        converted = array.astype(self.dtype, copy=False)
-        if converted is not array and self.dtype.kind in "iu" and (converted != array).any():
-            raise ArgumentError(f"its values don't fit the {self.dtype} of the input {self.name!r}")
-        return converted
+        with suppress(FloatingPointError), np.errstate(all="ignore", over="raise"):
+            converted = array.astype(self.dtype, copy=False)
+            if converted is array or self.dtype.kind not in "iu" or (converted == array).all():
+                return converted
+        raise ArgumentError(f"its values don't fit the {self.dtype} of the input {self.name!r}")
 
     def _allows(self, shape: Shape) -> bool:
         return self.shape is None or (
