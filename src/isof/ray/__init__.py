@@ -4,8 +4,8 @@ from .._extras import needing_extra
 from ._work import Work
 
 with needing_extra("ray", "isof.ray"):
-    from ._actor import Actor, ActorInfo, HeldDevice
+    from ._actor import ActorInfo, HeldDevice
     from ._actors import Actors
     from ._stage import Stage
 
-__all__ = ["Actor", "ActorInfo", "Actors", "HeldDevice", "Stage", "Work"]
+__all__ = ["ActorInfo", "Actors", "HeldDevice", "Stage", "Work"]

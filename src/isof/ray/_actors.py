@@ -19,7 +19,7 @@ _CLOSING_S = 10
 
 
 class Actors:
-    """So many `Actor`s, once they all hold their leases. The `options` are Ray's, for each."""
+    """So many actors, once they all hold their leases. The `options` are Ray's, for each."""
 
     def __init__(self, work: Work, count: int, **options: Any) -> None:
         checked_work(work)
@@ -27,7 +27,7 @@ class Actors:
             raise ArgumentError("count is a whole number from 1 up, not None")
         if not ray.is_initialized():  # Ray would start a cluster of its own.
             raise ArgumentError("this program is not connected to Ray; call ray.init first")
-        # Stored once for all, and kept for restarts. An argument's value would go to Ray's tables.
+        # Stored once for all, and kept for restarts. As a value, it would go to Ray's tables.
         self._work = ray.put(work)
         chosen = cast(Any, Actor).options(**({"scheduling_strategy": "SPREAD"} | options))
         self.handles: list[Any] = []

@@ -3,6 +3,7 @@
 import re
 import threading
 import time
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -19,6 +20,7 @@ _MOST_LOSSES_OF_AN_ITEM = 4
 # A dead actor's devices come back about 10 s later, and its successor may need those very ones.
 _SUCCESSION_S = 20
 _RETRY_S = 0.2
+_IDLE_CHECK_S = 1
 
 
 class Holder:
@@ -26,8 +28,9 @@ class Holder:
         self._work = work
         self._pool: Pool | None = None
         self._placed: Placed | None = None
+        self._used_at = time.monotonic()
         self._lock = threading.RLock()
-        self._is_closed = False
+        self._closed = threading.Event()
         # Raised from here, it would lose its type, and Ray would never restart the actor.
         self._start_error: IsofError | None = None
         try:
@@ -40,9 +43,10 @@ class Holder:
             if error := self._start_error:
                 self._start_error = None
                 raise error
-            if self._is_closed:
+            if self._closed.is_set():
                 raise ArgumentError("the actor is closed")
             self._placed = self._placed or self._place(extra_wait_s)
+            self._used_at = time.monotonic()
             return self._placed
 
     def outcomes(self, items: Sequence[object], first: int = 0) -> Iterator[Any]:
@@ -59,8 +63,8 @@ class Holder:
                         done, losses = done + 1, 0
                         yield result
                 except LOST as error:
-                    streamer.close()
-                    self._placed, losses = None, losses + 1
+                    self.give_back()
+                    losses += 1
                     if losses == _MOST_LOSSES_OF_AN_ITEM:
                         times = f"item {first + done} was on {losses} lost devices"
                         raise type(error)(f"{times}; {_renumbered(error, offset)}") from None
@@ -69,6 +73,8 @@ class Holder:
                     yield _renumbered(error, offset)
                 except IsofError as error:
                     raise _renumbered(error, offset) from None
+                finally:
+                    self._used_at = time.monotonic()
 
     def results(self, items: Sequence[object]) -> list[Any]:
         outcomes = list(self.outcomes(items))
@@ -77,8 +83,22 @@ class Holder:
                 raise outcome
         return outcomes
 
+    def give_back(self) -> None:
+        """End the leases. The next item takes new ones."""
+        with self._lock:
+            placed, self._placed = self._placed, None
+            if placed:
+                placed.streamer.close()
+
+    def give_back_when_idle(self, idle_s: float) -> None:
+        """For a thread of its own. It returns once the holder is closed."""
+        while not self._closed.wait(min(idle_s, _IDLE_CHECK_S)):
+            with self._lock:
+                if time.monotonic() - self._used_at >= idle_s:
+                    self.give_back()
+
     def close(self) -> None:
-        self._is_closed = True
+        self._closed.set()
         if self._pool:
             self._pool.close()
 
@@ -99,7 +119,8 @@ def _is_restarted_actor() -> bool:
     if not ray.is_initialized():  # A stage can be tried with no Ray.
         return False
     context = ray.get_runtime_context()
-    return bool(context.get_actor_id() and context.was_current_actor_reconstructed)
+    with warnings.catch_warnings(action="ignore"):  # Ray warns of its own use of an old name.
+        return bool(context.get_actor_id() and context.was_current_actor_reconstructed)
 
 
 def _renumbered(error: IsofError, offset: int) -> IsofError:
