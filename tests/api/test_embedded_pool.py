@@ -54,7 +54,7 @@ def test_a_lease_gets_the_node_that_it_names(pool):
 
 def test_a_request_that_times_out_takes_nothing(pool):
     with pool.lease():
-        with pytest.raises(isof.BusyError, match=r"no 2 devices free within 0\.05 s"):
+        with pytest.raises(isof.BusyError, match=r"not have 2 devices free within 0\.05 s"):
             pool.lease_many(2, timeout=0.05)
         await_states(pool, "free", "leased")
     await_states(pool, "free", "free")

@@ -59,7 +59,9 @@ class Desk:
                     "; those that are free are kept for an earlier request"
                     * request.is_behind_others
                 )
-                raise BusyError(f"the pool had no {request.wish} free within {timeout_s:g} s{why}")
+                raise BusyError(
+                    f"the pool did not have {request.wish} free within {timeout_s:g} s{why}"
+                )
             if waiter.news.done():
                 waiter.news = Future()
             return waiter.news, min(max(request.deadline - now, 0.02), LONGEST_WAIT_S)

@@ -51,7 +51,7 @@ class Given:
         deadline = time.monotonic() + timeout_s
         while not (claims := self._claim(fitting, wish.count)):
             if time.monotonic() >= deadline:
-                raise BusyError(f"the pool had no {wish} free within {timeout_s:g} s")
+                raise BusyError(f"the pool did not have {wish} free within {timeout_s:g} s")
             time.sleep(_RETRY_S)
         self._claims.update(claims)
         return [self.tickets[lease] for lease in claims]
