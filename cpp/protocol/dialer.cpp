@@ -9,6 +9,11 @@ namespace {
 constexpr Duration kSlowestRetry = 100ms;
 constexpr Duration kHandshakeLimit = 30s;
 
+// A round trip counts from the first try, so after a node's long silence it is far too long.
+Duration retry_interval(Duration round_trip, Duration margin) {
+  return std::min(2 * round_trip + margin, kSlowestRetry);
+}
+
 }  // namespace
 
 std::vector<size_t> datagram_sizes(size_t mtu, size_t header_bytes, size_t max_payload_bytes) {
@@ -69,7 +74,7 @@ void Dialer::take_discovery(size_t bytes, Time now) {
     return;
   }
   if (datagram_bytes_ == 0) {
-    interval_ = 2 * round_trip_ + 500us;
+    interval_ = retry_interval(round_trip_, 500us);
     send_at_ = now + interval_;
   }
   datagram_bytes_ = std::max(datagram_bytes_, bytes);
@@ -121,7 +126,7 @@ void Dialer::begin_connect(Time at) {
                   .destination_id = settings_.path.routed_to}};
   send_at_ = at;
   first_sent_at_ = kNever;
-  interval_ = 2 * round_trip_ + 1ms;
+  interval_ = retry_interval(round_trip_, 1ms);
 }
 
 void Dialer::take_refusal(Time now) {
