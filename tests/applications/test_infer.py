@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 import json
 
@@ -111,6 +112,16 @@ def test_a_saved_image_is_an_ordinary_one(pool, tmp_path):
         with pytest.raises(isof.KernelError):
             device.interrupts.wait(10)
         assert "x lies outside the slot's memory" in kernel.output()
+
+
+@pytest.mark.parametrize(
+    ("types", "words"), [(["i4"], "y holds int32, not a tensor"), ([], "1 buffers for 2 inputs")]
+)
+def test_an_image_that_misdescribes_its_model_is_refused(pool, tmp_path, types, words):
+    whole = isof.Model(save(tmp_path, LINEAR, w=noise(8, 4)))._whole
+    outputs = [dataclasses.replace(whole.outputs[0], dtype=np.dtype(each)) for each in types]
+    with pool.lease() as device, pytest.raises(isof.ImageError, match=words):
+        device.load(dataclasses.replace(whole, outputs=outputs).image("wrong", 1))
 
 
 def test_an_input_on_which_the_model_fails_is_named(pool, tmp_path):

@@ -10,6 +10,7 @@ from harness import needs
 from PIL import Image
 
 import isof
+from isof._cli.infer_results import Describer, saving
 
 from .models import EXAMPLES, noise, reference, save
 
@@ -67,6 +68,25 @@ def test_a_refusal_is_one_line_before_any_work(tmp_path, words, message):
     assert (ran.returncode, ran.stdout, ran.stderr.count("\n")) == (1, "", 1)
     assert message in ran.stderr
     assert not (tmp_path / "out.npy").exists()
+
+
+@pytest.mark.parametrize("name", ["out.npy", "out.npz"])
+def test_a_run_with_no_result_keeps_the_earlier_file(tmp_path, name):
+    model = isof.Model(save(tmp_path, MEAN_COLOUR))
+    (out := tmp_path / name).write_text("earlier")
+    with pytest.raises(isof.ArgumentError, match="no input"), saving(out, model, ["a"]) as write:
+        write("a", None)
+    for error in (BrokenPipeError, isof.DeadlineError):
+        with pytest.raises(error), saving(out, model, ["a"]):
+            raise error
+    assert out.read_text() == "earlier"
+
+
+def test_classes_are_held_to_an_output_whose_size_was_open(tmp_path):
+    (names := tmp_path / "names.txt").write_text("one\ntwo\n")
+    model = isof.Model(save(tmp_path, "(float[n, 3] x) => (float[n, 3] y) { y = Neg(x) }"))
+    with pytest.raises(isof.ArgumentError, match=r"names 2 classes, .* gives float32\[1, 3\]"):
+        Describer(model, names).check({"y": noise(1, 3)})
 
 
 @pytest.mark.slow

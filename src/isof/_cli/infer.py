@@ -95,6 +95,7 @@ def infer(
                 reports.append({"input": name, "error": str(result)})
                 continue
             outputs = result if isinstance(result, dict) else {model.outputs[0].name: result}
+            describer.check(outputs)
             save(name, outputs)
             done += 1
             if as_json:

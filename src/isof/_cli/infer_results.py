@@ -4,17 +4,19 @@ import json
 import math
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 from numpy.lib import format as npy
 
-from isof import ArgumentError
+from isof import ArgumentError, IsofError
 from isof._destination import check_writable, real_path, replacing
 from isof._device.arrays import Array
 from isof._infer.model import Model
+from isof._infer.tensors import Tensor
 
 Outputs = Mapping[str, Array]
 Save = Callable[[str, Outputs | None], None]  # None is for an input that failed.
@@ -29,17 +31,17 @@ class Describer:
 
     def __init__(self, model: Model, classes_file: Path | None) -> None:
         self._classes: list[str] = []
+        self._classes_file = classes_file
         if classes_file:
             self._classes = _read_classes(classes_file)
-            widths = {tensor.shape[-1] for tensor in model.outputs if tensor.shape}
-            if widths and not widths & {None, len(self._classes)}:
-                raise ArgumentError(
-                    f"{classes_file} names {len(self._classes)} classes, and the model gives "
-                    f"{' and '.join(map(str, model.outputs))}"
-                )
+            self._check_classes(model.outputs)
         else:
             with suppress(ValueError, TypeError, RecursionError):
                 self._classes = list(map(str, json.loads(model.metadata.get("classes", "[]"))))
+
+    def check(self, outputs: Outputs) -> None:
+        """For a model that leaves its outputs' sizes open."""
+        self._check_classes([Tensor(name, a.dtype, a.shape) for name, a in outputs.items()])
 
     def as_json(self, outputs: Outputs) -> dict[str, object]:
         return {
@@ -57,6 +59,14 @@ class Describer:
     def as_text(self, outputs: Outputs) -> str:
         lead = len(outputs) > 1
         return "; ".join(f"{name}: " * lead + self._text(each) for name, each in outputs.items())
+
+    def _check_classes(self, outputs: Sequence[Tensor]) -> None:
+        shapes = [(None,) if each.shape is None else each.shape for each in outputs]
+        if self._classes_file and {None, len(self._classes)}.isdisjoint(chain(*shapes)):
+            raise ArgumentError(
+                f"{self._classes_file} names {len(self._classes)} classes, and the model gives "
+                f"{' and '.join(map(str, outputs))}"
+            )
 
     def _text(self, array: Array) -> str:
         highest = self._highest(array)
@@ -102,15 +112,21 @@ def saving(path: Path | None, model: Model, inputs: Sequence[str]) -> Iterator[S
     if real_path(path) in map(real_path, [model.path, *map(Path, inputs)]):
         raise ArgumentError(f"{path} is one of the inputs; give --out another file")
     check_writable(path)
-    with replacing(path) as file:
-        if path.suffix.lower() == ".npz":
-            with zipfile.ZipFile(file, "w") as archive:
-                yield _Archive(archive).save
-        else:
-            rows = _Rows(file, model, len(inputs))
-            yield rows.save
-            if rows.form is None:
+    try:
+        with replacing(path) as file, ExitStack() as stack:
+            writer = (
+                _Archive(stack.enter_context(zipfile.ZipFile(file, "w")))
+                if path.suffix.lower() == ".npz"
+                else _Rows(file, model, len(inputs))
+            )
+            yield writer.save
+            if writer.is_empty:
                 raise ArgumentError(f"no input was done, so {path} was not written")
+    except ArgumentError as error:
+        # `replacing` blames the file for any OSError, even a deadline or a closed standard output.
+        if isinstance(error.__cause__, BrokenPipeError | IsofError):
+            raise error.__cause__ from None
+        raise
 
 
 class _Archive:
@@ -119,6 +135,10 @@ class _Archive:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
         self._names: set[str] = set()
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._names
 
     def save(self, name: str, outputs: Outputs | None) -> None:
         if not outputs or name in self._names:
@@ -144,27 +164,31 @@ class _Rows:
             )
         self._file, self._count = file, count
         self._failed = 0
-        self.form: Array | None = None
+        self._first: Array | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return self._first is None
 
     def save(self, name: str, outputs: Outputs | None) -> None:
         if outputs:
             [array] = outputs.values()
-            if self.form is None:
+            if self._first is None:
                 self._begin(array)
-            elif array.shape != self.form.shape:
+            elif array.shape != self._first.shape:
                 raise ArgumentError(
                     f"the output of {name} has another shape than the first; give --out a .npz file"
                 )
         else:
             self._failed += 1
-        while self.form is not None and self._failed:
-            self._file.write(np.full_like(self.form, math.nan).tobytes())
+        while self._first is not None and self._failed:
+            self._file.write(np.full_like(self._first, math.nan).tobytes())
             self._failed -= 1
         if outputs:
             self._file.write(array.tobytes())
 
     def _begin(self, array: Array) -> None:
-        self.form = array
+        self._first = array
         row = array.shape[1:] if array.shape[:1] == (1,) else array.shape
         shape = array.shape if self._count == 1 else (self._count, *row)
         header = {"descr": npy.dtype_to_descr(array.dtype), "fortran_order": False, "shape": shape}

@@ -45,8 +45,8 @@ class Stage:
         self._offsets = {each["name"]: each["offset"] for each in arguments}
         buffers = [each for each in arguments if each["kind"] == "buffer"]
         inputs = self._session.get_inputs()
-        self._inputs = list(zip(inputs, buffers[: len(inputs)], strict=True))
-        self._outputs = list(zip(self._session.get_outputs(), buffers[len(inputs) :], strict=True))
+        pairs = _paired([*inputs, *self._session.get_outputs()], buffers)
+        self._inputs, self._outputs = pairs[: len(inputs)], pairs[len(inputs) :]
 
     def run(self, registers: bytes) -> None:
         count = self._number(registers, "count", "I") if "count" in self._offsets else 1
@@ -96,6 +96,18 @@ class Stage:
 
     def _number(self, registers: bytes, name: str, code: str) -> int:
         return int(struct.unpack_from(f"={code}", registers, self._offsets[name])[0])
+
+
+def _paired(tensors: list[Any], buffers: list[Any]) -> list[tuple[Any, Any]]:
+    if len(tensors) != len(buffers):
+        raise ValueError(f"it has {len(buffers)} buffers for {len(tensors)} inputs and outputs")
+    pairs = list(zip(tensors, buffers, strict=True))
+    for tensor, buffer in pairs:
+        if not buffer["length"]:
+            raise ValueError(f"{buffer['name']} has no length")
+        if buffer["length"] == "count" and buffer["dtype"] not in (None, _dtype(tensor.type)):
+            raise ValueError(f"{buffer['name']} holds {buffer['dtype']}, not a {tensor.type}")
+    return pairs
 
 
 def _dtype(kind: str) -> str:
