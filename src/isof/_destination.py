@@ -9,13 +9,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from ._errors import ArgumentError
+from ._errors import ArgumentError, IsofError
 
 
 @contextmanager
 def _naming_errors(path: Path) -> Iterator[None]:
     try:
         yield
+    except (IsofError, BrokenPipeError):
+        raise  # A deadline or a closed standard output is an OSError, and no fault of the file's.
     except OSError as error:
         raise ArgumentError(f"can't write {path}: {error.strerror}") from error
 

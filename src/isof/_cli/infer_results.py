@@ -12,7 +12,7 @@ from typing import BinaryIO
 import numpy as np
 from numpy.lib import format as npy
 
-from isof import ArgumentError, IsofError
+from isof import ArgumentError
 from isof._destination import check_writable, real_path, replacing
 from isof._device.arrays import Array
 from isof._infer.model import Model
@@ -112,21 +112,15 @@ def saving(path: Path | None, model: Model, inputs: Sequence[str]) -> Iterator[S
     if real_path(path) in map(real_path, [model.path, *map(Path, inputs)]):
         raise ArgumentError(f"{path} is one of the inputs; give --out another file")
     check_writable(path)
-    try:
-        with replacing(path) as file, ExitStack() as stack:
-            writer = (
-                _Archive(stack.enter_context(zipfile.ZipFile(file, "w")))
-                if path.suffix.lower() == ".npz"
-                else _Rows(file, model, len(inputs))
-            )
-            yield writer.save
-            if writer.is_empty:
-                raise ArgumentError(f"no input was done, so {path} was not written")
-    except ArgumentError as error:
-        # `replacing` blames the file for any OSError, even a deadline or a closed standard output.
-        if isinstance(error.__cause__, BrokenPipeError | IsofError):
-            raise error.__cause__ from None
-        raise
+    with replacing(path) as file, ExitStack() as stack:
+        writer = (
+            _Archive(stack.enter_context(zipfile.ZipFile(file, "w")))
+            if path.suffix.lower() == ".npz"
+            else _Rows(file, model, len(inputs))
+        )
+        yield writer.save
+        if writer.is_empty:
+            raise ArgumentError(f"no input was done, so {path} was not written")
 
 
 class _Archive:

@@ -63,7 +63,7 @@ class Kernel:
         self._table: MatchTable | None = None
         self.registers = NamedRegisters(connection, self._signature)
 
-    def __call__(self, *, timeout: float | None = None, **arguments: object) -> None:
+    def __call__(self, /, *, timeout: float | None = None, **arguments: object) -> None:
         """Run the kernel and wait for its interrupt. A timeout or Ctrl-C resets the slot."""
         checked_timeout(timeout)
         request = self._request(arguments)
@@ -83,12 +83,12 @@ class Kernel:
             self._abort()
             raise
 
-    def start(self, **arguments: object) -> Future[None]:
+    def start(self, /, **arguments: object) -> Future[None]:
         """Queue a run. Later transfers of its buffers wait for it; register accesses don't."""
         request = self._request(arguments)
         return self._connection.dispatcher.start(request, lambda: None, self, is_transfer=False)
 
-    def match_table(self, **arguments: object) -> MatchTable:
+    def match_table(self, /, **arguments: object) -> MatchTable:
         """Reset a streaming kernel, set those of its arguments, and open its table of rules."""
         connection, signature = self._connection, self._signature
         _check_loaded(connection, signature)
@@ -106,7 +106,7 @@ class Kernel:
         self._table = MatchTable(connection, size, lambda: connection.loaded is signature.load)
         return self._table
 
-    def stream(self, *, max_message_bytes: int | None = None, **arguments: object) -> Stream:
+    def stream(self, /, *, max_message_bytes: int | None = None, **arguments: object) -> Stream:
         """A match table with one rule, whose answers come back here. They close together."""
         table = self.match_table(**arguments)
         try:
