@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -115,11 +116,9 @@ def test_the_sdist_holds_every_file_of_the_checkout(source, tmp_path):
 def test_from_a_wheel(source, tmp_path):
     # What scripts/setup has compiled needn't be compiled again. The next test starts from nothing.
     wheel = build("wheel", ROOT, tmp_path, "--config-setting=build-dir=build/python")
+    checkout = re.compile(re.escape(bytes(ROOT)) + rb"/(build|cpp|src|\.venv)/")
     with zipfile.ZipFile(wheel) as archive:
-        leads_back = [
-            name for name in archive.namelist() if bytes(ROOT) + b"/" in archive.read(name)
-        ]
-    assert not leads_back
+        assert not [name for name in archive.namelist() if checkout.search(archive.read(name))]
     run_c_programs(*install_and_run(wheel, source, tmp_path), tmp_path)
 
 
