@@ -1,0 +1,1 @@
+"""The ISOF paper's evaluation, rerun without its hardware."""
