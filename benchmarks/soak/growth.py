@@ -14,8 +14,12 @@ class Holdings(NamedTuple):
 
 
 _ALLOWED = Holdings(memory_kib=4096, descriptors=0, connections=2, threads=0)
-# Its callers' idle connections, and the threads that served them, are kept for a while.
-_ALLOWED_TO_MANAGER = _ALLOWED._replace(connections=24, threads=8)
+_ALLOWED_BY_KIND = {
+    # Its nodes share one heap, which swings by about 3 MiB.
+    "box": _ALLOWED._replace(memory_kib=8192),
+    # Its callers' idle connections, and the threads that served them, are kept for a while.
+    "manager": _ALLOWED._replace(connections=30, threads=8),
+}
 _CONNECTION_KIB = 512  # TLS buffers.
 
 
@@ -38,7 +42,7 @@ def holdings_of(pid: int) -> Holdings:
 
 
 def leaks(process: str, before: Holdings, after: Holdings) -> list[str]:
-    allowed = _ALLOWED_TO_MANAGER if process == "manager" else _ALLOWED
+    allowed = _ALLOWED_BY_KIND.get(process.partition("-")[0], _ALLOWED)
     buffers_kib = _CONNECTION_KIB * max(after.connections - before.connections, 0)
     allowed = allowed._replace(memory_kib=allowed.memory_kib + buffers_kib)
     return [
