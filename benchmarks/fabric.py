@@ -8,7 +8,7 @@ from functools import partial
 
 from .namespaces import loopback, veth
 from .rig import rig
-from .rows import congestion, idma, local, loss, neighbour, node_to_node, patterns, tail
+from .rows import congestion, idma, local, loss, neighbour, node_to_node, tail
 from .suite import Row, Rows, Suite
 
 ROWS: Rows = {
@@ -23,7 +23,6 @@ ROWS: Rows = {
     "copy": Row(partial(rig, servers=2), node_to_node.copy),
     "local": Row(loopback, local.shared_memory),
     "idma": Row(veth, idma.beside_irdma),
-    "patterns": Row(rig, patterns.completion_time),
 }
 
 if __name__ == "__main__":

@@ -31,13 +31,10 @@ def draw(report: Path, directory: Path, simulation: Path | None = None) -> list[
     if "goodput" in measured:
         title = "256 MB at MTU 1500, software node"
         figures["goodput"] = _figure(title, {_GOODPUT: measured["goodput"]})
-    if "completion" in measured:
-        title = "One packet in 1000, 100 and 10 dropped, sealed, software node"
-        figures["completion"] = _figure(title, {_COMPLETION: measured["completion"]})
     if simulation:
         figures["simulation"] = _figure("Simulation, in virtual time", _read_simulation(simulation))
     if not figures:
-        raise BenchmarkError(f"{report} has nothing to draw; measure the row peers or patterns")
+        raise BenchmarkError(f"{report} has nothing to draw; measure the row peers")
 
     directory.mkdir(parents=True, exist_ok=True)
     files = [directory / f"{name}.svg" for name in figures]

@@ -28,7 +28,7 @@ _DIFFERENT_PICTURES = 7
 _UNIT = "pictures/s"
 
 
-class _Bench:
+class Bench:
     def __init__(self, path: Path, pool: isof.Pool) -> None:
         self._path, self._model, self._pool = path, isof.Model(path), pool
         shape = (_DIFFERENT_PICTURES, 1, 3, 224, 224)
@@ -65,7 +65,7 @@ class _Bench:
 
 
 @contextmanager
-def _bench(link: Link, nodes: int) -> Iterator[_Bench]:
+def _bench(link: Link, nodes: int) -> Iterator[Bench]:
     with ExitStack() as stack:
         path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "resnet50.onnx")
         processes.run([sys.executable, _EXAMPLE, path])
@@ -73,7 +73,7 @@ def _bench(link: Link, nodes: int) -> Iterator[_Bench]:
         served = stack.enter_context(pools.real())
         for number in range(nodes):
             stack.enter_context(served.node(f"node-{number}"))
-        yield _Bench(path, stack.enter_context(isof.connect(served.issue())))
+        yield Bench(path, stack.enter_context(isof.connect(served.issue())))
 
 
 def one_device(link: Link, settings: Settings) -> Findings:

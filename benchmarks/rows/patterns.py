@@ -10,25 +10,12 @@ import isof
 from .. import nodes, sizes
 from ..errors import BenchmarkError
 from ..payload import Payload
-from ..results import Curves, Figure, Findings
 from ..rig import NO_LOSS, Loss, OneIn, Rig
 from ..rounds import Settings, alternate
 from ..sizes import Size
 
 LOSSES: tuple[Loss, ...] = (NO_LOSS, OneIn(1000), OneIn(100), OneIn(10))
 OPERATIONS = ("write", "read")
-
-
-def completion_time(rig: Rig, settings: Settings) -> Findings:
-    lines = {
-        f"{size.name} {operation}": [
-            Figure([1e3 * pair[index] for pair in by_loss[loss]], "ms") for loss in LOSSES
-        ]
-        for size, by_loss in under_each_pattern(rig, settings).items()
-        for index, operation in enumerate(OPERATIONS)
-    }
-    columns = {str(loss): loss.percent for loss in LOSSES}
-    return [Curves("completion", "Mean completion time, sealed", columns, lines)]
 
 
 def under_each_pattern(

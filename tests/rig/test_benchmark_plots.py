@@ -17,24 +17,20 @@ HEADER = "scheme,loss_percent,goodput_gbps,completion_ms\n"
 def report(tmp_path):
     columns = {"0% loss": 0, "1% loss": 1}
     measured, absent = [Figure([2, 3], "")] * 2, [Figure([], "")] * 2
-    curves = [
-        Curves("goodput", "", columns, {"TCP BBR": measured, "UCX put": absent}),
-        Curves("completion", "", columns, {"1 MB read": measured}),
-    ]
+    curves = Curves("goodput", "", columns, {"TCP BBR": measured, "UCX put": absent})
     file = tmp_path / "report.json"
-    file.write_text(json.dumps({"curves": {each.name: asdict(each) for each in curves}}))
+    file.write_text(json.dumps({"curves": {curves.name: asdict(curves)}}))
     return file
 
 
 def test_each_figure_names_its_lines_and_where_they_came_from(report, tmp_path):
     simulation = tmp_path / "simulation.csv"
     simulation.write_text(f"{HEADER}go-back-N,0,9,1\ngo-back-N,1,3,3\n")
-    goodput, completion, simulated = (
+    goodput, simulated = (
         " ".join(ElementTree.parse(file).getroot().itertext())
         for file in draw(report, tmp_path / "figures", simulation)
     )
     assert "TCP BBR" in goodput and "software node" in goodput and "UCX" not in goodput
-    assert "1 MB read" in completion and "software node" in completion
     assert "go-back-N" in simulated and "Simulation" in simulated
 
 

@@ -12,7 +12,7 @@ import isof
 from ... import nodes, pools, processes
 from ...errors import BenchmarkError
 from ...rounds import Settings, alternate
-from ...rows.inference import Stream, _Bench
+from ...rows.inference import Bench, Stream
 from .. import quoted
 from ..record import Line, Panel
 from . import Options
@@ -81,7 +81,7 @@ def _model_file(name: str, folder: Path) -> Path:
 def _rates(
     file: Path, pool: isof.Pool, layouts: tuple[Layout, ...], pictures: int, settings: Settings
 ) -> dict[str, list[float]]:
-    bench, model = _Bench(file, pool), isof.Model(file)
+    bench, model = Bench(file, pool), isof.Model(file)
     count = pictures // _QUICK_DIVISOR if settings.quick else pictures
     with ExitStack() as stack:
         streams = {_IN_PROCESS: bench.in_process(1)}
