@@ -1,12 +1,13 @@
-"""ONNX models on one device or several. Importing it needs the `infer` extra."""
+"""ONNX models on one device or several.
 
-import importlib
+The packages of the `infer` extra are imported on use, so that `help(isof)` works without them.
+"""
+
 import os
+from functools import partial
 
 from .._extras import needing_extra
 
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # It is read at the import.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reads it when it is imported.
 
-with needing_extra("infer", "running ONNX models"):
-    for _package in ("onnx", "onnxruntime", "PIL"):
-        importlib.import_module(_package)
+infer_extra = partial(needing_extra, "infer", "running ONNX models")

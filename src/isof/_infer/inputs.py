@@ -3,15 +3,18 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
 from .._array_files import ArrayFile, map_array, own_dtype
 from .._device.arrays import Array
 from .._errors import ArgumentError
-from .pictures import Normalization, PictureReader
-from .tensors import Tensor
+from . import infer_extra
+from .tensors import Normalization, Tensor
+
+if TYPE_CHECKING:
+    from .pictures import PictureReader
 
 _ARRAY_SUFFIXES = (".npy", ".npz")
 
@@ -31,8 +34,11 @@ class InputReader:
         self._normalization = normalization
         self._shapes = {name: array.shape for name, array in (example or {}).items()}
 
-    def pictures(self) -> PictureReader:
-        return PictureReader(self._only_tensor(), self._normalization)
+    def pictures(self, tensor: Tensor | None = None) -> "PictureReader":
+        with infer_extra():
+            from .pictures import PictureReader
+
+        return PictureReader(tensor or self._only_tensor(), self._normalization)
 
     def check(self, item: object) -> None:
         """All that can be told without reading a picture."""
@@ -79,7 +85,7 @@ class InputReader:
         if not isinstance(value, str | os.PathLike):
             return value
         if is_picture(value):
-            return PictureReader(tensor, self._normalization).read(Path(value))
+            return self.pictures(tensor).read(Path(value))
         file = ArrayFile(Path(value), raw=False)
         return map_array(file, own_dtype(file, "biufcSU") or tensor.dtype)
 

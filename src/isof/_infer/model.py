@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, nullcontext, suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -19,12 +19,14 @@ from .._flow.pipeline import check_iterable, checked_count
 from .._graph.graph import deploy
 from .._pool.connecting import connect_or_embed
 from .._pool.pool import LeaseOptions, Pool
+from . import infer_extra
 from .engine import Engine
 from .inputs import InputReader, naming
-from .pictures import Normalization
-from .reading import read_model
-from .splitting import split as split_model
 from .stages import wire_stages
+from .tensors import Normalization
+
+if TYPE_CHECKING:
+    from .splitting import Split
 
 
 class Model:
@@ -33,6 +35,9 @@ class Model:
     def __init__(
         self, path: str | os.PathLike[str], *, normalization: Normalization | None = None
     ) -> None:
+        with infer_extra():
+            from .reading import read_model
+
         self.path = Path(path)
         self._whole, self.metadata = read_model(self.path)
         self.inputs, self.outputs = self._whole.inputs, self._whole.outputs
@@ -82,9 +87,7 @@ class Model:
         """Write the model as an image, for inputs of the `example`'s shape."""
         stage = self._whole
         if not all(tensor.layout for tensor in stage.inputs):
-            [stage] = split_model(
-                str(self.path), stage, self._example(example), 1, sys.maxsize
-            ).stages
+            [stage] = self._cut(self._example(example), 1, sys.maxsize).stages
         stage.check_fit(str(self.path), None, "")
         with replacing(Path(path)) as file:
             file.write(stage.image(self.path.stem, checked_count("threads", threads)).content)
@@ -125,6 +128,12 @@ class Model:
             for tensor in self.inputs
         }
 
+    def _cut(self, example: Mapping[str, Array], count: int, memory_bytes: int) -> "Split":
+        with infer_extra():
+            from .splitting import split
+
+        return split(str(self.path), self._whole, example, count, memory_bytes)
+
     def _split(
         self,
         pool: Pool,
@@ -138,7 +147,7 @@ class Model:
         with ExitStack() as stack:
             leased = stack.enter_context(pool.lease_many(count, **options))
             memory_bytes = _least_memory(leased)
-            found = split_model(str(self.path), self._whole, example, count, memory_bytes)
+            found = self._cut(example, count, memory_bytes)
             for stage in found.stages:
                 stage.check_fit(f"a stage of {self.path}", memory_bytes, "; use more devices")
             threads = threads or _share_of_this_host(leased)

@@ -2,16 +2,13 @@
 
 import warnings
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from .._device.arrays import Array
 from .._errors import ArgumentError
-from .tensors import Tensor
-
-Normalization = Literal["imagenet", "unit", "signed", "none"]
+from .tensors import Normalization, Tensor
 
 # Pillow reads more, some by starting other programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")

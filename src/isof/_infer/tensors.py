@@ -4,13 +4,15 @@ import io
 import math
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.lib import format as npy
 
 from .._device.arrays import Array, Layout, Shape, as_array
 from .._errors import ArgumentError, ModelError
+
+Normalization = Literal["imagenet", "unit", "signed", "none"]  # Of a picture's values.
 
 _RENAMED = {"float": "float32", "double": "float64", "string": "str"}
 _NUMPYS = {"float16", "bool", *(f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64))}
