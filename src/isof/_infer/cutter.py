@@ -1,7 +1,6 @@
 """Where a model's sequence of operators may be cut, and a span of it as a model of its own."""
 
 import copy
-import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -18,11 +17,7 @@ from .tensors import Tensor
 # What a byte costs each end of a sealed transfer, roughly.
 _SECONDS_PER_BYTE = 0.5e-9
 _SUMS = ("Add", "Sum")
-# A stage's own session fuses these too, and they would round otherwise if they were parted.
-_FUSED_LATER = {
-    *itertools.product(("Conv", "BatchNormalization"), _SUMS),
-    *itertools.product(_SUMS, ("Relu",)),
-}
+_CONVOLUTIONS = ("Conv", "BatchNormalization")
 
 
 class Cutter:
@@ -101,7 +96,7 @@ class Cutter:
             and len(tensor.shape or ()) == 4
         }
         for node in nodes:
-            if node.op_type not in _SUMS or _FUSED_LATER.isdisjoint(map(self._between, node.input)):
+            if node.op_type not in _SUMS or not self._fused_input(node):
                 yield node
                 continue
             changed = copy.deepcopy(node)
@@ -119,21 +114,22 @@ class Cutter:
 
     def _crossing_s(self) -> Floats:
         seconds, tensors = np.zeros((2, len(self._nodes) + 1))
+        fused = set(map(self._fused_input, self._nodes))  # They would round otherwise if parted.
         for name, made_at in self._made_at.items():
             span = slice(made_at + 1, self._last_use.get(name, 0) + 1)
             layout = self._steady[name].layout if name in self._steady else None
-            if layout and self._between(name) not in _FUSED_LATER:
+            if layout and name not in fused:
                 seconds[span] += layout.nbytes * _SECONDS_PER_BYTE
             else:
                 seconds[span] = np.inf
             tensors[span] += 1
         return np.where(tensors <= MAX_TENSORS // 4, seconds, np.inf)
 
-    def _between(self, name: str) -> tuple[str, str] | None:
-        """The kinds of the operators that make a tensor and that use it last."""
-        if name not in self._made_at or name not in self._last_use:
-            return None
-        return self._nodes[self._made_at[name]].op_type, self._nodes[self._last_use[name]].op_type
+    def _fused_input(self, node: onnx.NodeProto) -> str | None:
+        """A stage's own session also fuses a sum with its first convolution, and with a Relu."""
+        makers = _CONVOLUTIONS if node.op_type in _SUMS else _SUMS * (node.op_type == "Relu")
+        made = (name for name in node.input if name in self._made_at)
+        return next((n for n in made if self._nodes[self._made_at[n]].op_type in makers), None)
 
 
 def _value_info(tensor: Tensor) -> onnx.ValueInfoProto:
