@@ -5,10 +5,11 @@ from .rows import chain, inference
 from .suite import Row, Rows, Suite
 
 ROWS: Rows = {
+    # First, since what the others leave in this process would hide a small growth.
+    "chain-memory": Row(loopback, chain.longer_stream),
     "resnet-remote": Row(loopback, inference.one_device),
     "resnet-split": Row(loopback, inference.split_in_two),
     "chain-speed": Row(loopback, chain.three_steps),
-    "chain-memory": Row(loopback, chain.longer_stream),
 }
 
 if __name__ == "__main__":

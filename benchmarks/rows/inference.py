@@ -25,6 +25,7 @@ Stream = Callable[[Iterable[Floats]], Iterable[Floats]]
 
 _EXAMPLE = Path(__file__).parents[2] / "examples" / "infer" / "resnet50.py"
 _DIFFERENT_PICTURES = 7
+_TAIL = 4  # Untimed, since a stream's last pictures have the cores to themselves.
 _UNIT = "pictures/s"
 
 
@@ -53,10 +54,10 @@ class Bench:
             yield partial(engine.map, progress=False)
 
     def per_s(self, stream: Stream, count: int) -> float:
-        """From the first result to the last, as in a long stream. Every bit must be right."""
+        """From the first result on, with more to come, as in a long stream. Every bit must be right."""
         times = []
         for at, scores in enumerate(
-            stream(self._pictures[at % _DIFFERENT_PICTURES] for at in range(count + 1))
+            stream(self._pictures[at % _DIFFERENT_PICTURES] for at in range(1 + count + _TAIL))
         ):
             times.append(time.perf_counter())
             if not np.array_equal(scores, self._expected[at % _DIFFERENT_PICTURES]):
