@@ -40,6 +40,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    gc.set_threshold(50_000)  # By default, the collector takes half of an elaboration's time.
     if bool(config.getoption("--node")) != bool(config.getoption("--node-key-file")):
         raise pytest.UsageError("--node and --node-key-file go together")
     if config.getoption("--second-node") and not config.getoption("--node"):
@@ -52,6 +53,8 @@ LONGEST_FILES = (
     "test_board_build.py",
     "test_shell_wide.py",
     "test_huge_transfer.py",
+    "test_shell_on_a_tap.py",
+    "test_shell_streams.py",
 )
 
 

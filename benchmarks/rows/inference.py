@@ -54,7 +54,7 @@ class Bench:
             yield partial(engine.map, progress=False)
 
     def per_s(self, stream: Stream, count: int) -> float:
-        """From the first result on, with more to come, as in a long stream. Every bit must be right."""
+        """As in a long stream: from the first result, with more to come. Each is checked."""
         times = []
         for at, scores in enumerate(
             stream(self._pictures[at % _DIFFERENT_PICTURES] for at in range(1 + count + _TAIL))

@@ -201,10 +201,12 @@ bool Requester::is_time_to_poll(Time now) {
 }
 
 void Requester::answer_challenge(Time now, Outbox& out) {
-  commands_.answer_challenge(*std::exchange(challenge_, std::nullopt), now, out);
+  const uint32_t token = *std::exchange(challenge_, std::nullopt);
+  commands_.answer_challenge(token, now, out);
   writes_.forget_path();
   reads_.forget_path();
-  ++link_.counters.migrations;
+  // A token stands for a path, and a node asks again if the answer is slow.
+  link_.counters.migrations += std::exchange(answered_, token) != token;
 }
 
 void Requester::keep_alive(Time now, Outbox& out) {

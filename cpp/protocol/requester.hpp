@@ -88,6 +88,7 @@ class Requester {
   Liveness liveness_;
   LocalMemory local_memory_;
   std::optional<uint32_t> challenge_;  // The token of one that we have yet to answer.
+  std::optional<uint32_t> answered_;
   Time poll_at_ = kNever;
   Duration poll_interval_{};
   uint32_t event_sequence_ = 0;
