@@ -59,7 +59,7 @@ class Signature:
             raise self._error(f"has no argument {min(unknown)!r}")
         buffers = {arg.name: self._buffer(arg, values) for arg in self._buffers}
         scalars = self.settle(values, buffers)
-        accesses = self.check(scalars, buffers)
+        accesses = self._encode(scalars, buffers)
         inputs, outputs = [], []
         for arg in self._buffers:
             buffer = buffers[arg.name]
@@ -84,16 +84,11 @@ class Signature:
             for name in self._scalars
         }
 
-    def check(
-        self, scalars: Mapping[str, object], buffers: Mapping[str, Buffer | Layout]
-    ) -> list[Access]:
-        """The scalars' register writes, if they and the buffers suit the kernel."""
-        accesses = [each for name in scalars for each in self.registers[name].encode(scalars[name])]
+    def check(self, scalars: Mapping[str, object], layouts: Mapping[str, Layout]) -> None:
+        """Raises what `bind` would for buffers of those forms."""
         for arg in self._buffers:
-            self._check_dtype(arg, buffers[arg.name])
-            if arg.length:
-                _check_length(arg, buffers[arg.name], _count(scalars, arg.length))
-        return accesses
+            self._check_dtype(arg, layouts[arg.name])
+        self._encode(scalars, layouts)
 
     def bind_some(self, values: Mapping[str, object]) -> list[Access]:
         """The register writes for just those arguments."""
@@ -107,6 +102,16 @@ class Signature:
                     raise self._out_of_reach(arg)
                 words[arg.name] = buffer.address
         return [access for name in words for access in self.registers[name].encode(words[name])]
+
+    def _encode(
+        self, scalars: Mapping[str, object], buffers: Mapping[str, Buffer | Layout]
+    ) -> list[Access]:
+        """The scalars' register writes, if the buffers are as long as those say."""
+        accesses = [each for name in scalars for each in self.registers[name].encode(scalars[name])]
+        for arg in self._buffers:
+            if arg.length:
+                _check_length(arg, buffers[arg.name], _count(scalars, arg.length))
+        return accesses
 
     def _buffer(self, arg: Argument, values: Mapping[str, object]) -> Buffer:
         if arg.name not in values:
