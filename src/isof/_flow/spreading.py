@@ -15,7 +15,7 @@ from .conveyor import LOST, Conveyor, Item, Values
 Labelled = tuple[str, Mapping[str, object]]
 
 # An item may itself be what ends the nodes that it reaches.
-_MOST_LOSSES_OF_AN_ITEM = 4
+MOST_LOSSES_OF_AN_ITEM = 4
 # Of the items in flight: how far the others may get ahead of a slow one, whose results must wait.
 _LEAD = 4
 
@@ -122,10 +122,10 @@ class Spread:
                 return
             for flight in conveyor.flights:
                 self._losses[flight.item.number] += 1
-                if self._losses[flight.item.number] < _MOST_LOSSES_OF_AN_ITEM:
+                if self._losses[flight.item.number] < MOST_LOSSES_OF_AN_ITEM:
                     heapq.heappush(self._redo, flight.item)
                 else:
-                    times = f"{flight.item.label} was on {_MOST_LOSSES_OF_AN_ITEM} lost devices"
+                    times = f"{flight.item.label} was on {MOST_LOSSES_OF_AN_ITEM} lost devices"
                     self._fail(flight.item.number, type(error)(f"{times}; the last: {error}"))
         except IsofError as error:
             self._stop(conveyor, error)

@@ -43,6 +43,10 @@ class Image:
             place = ".".join(map(str, ("manifest", *first["loc"])))
             raise ImageError(f"{origin} is invalid at {place!r}: {first['msg']}") from None
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Its payloads are views of its content, which pickle refuses."""
+        return Image.parse, (self.content, self.manifest.name)
+
     @classmethod
     def read(cls, path: Path) -> Self:
         try:

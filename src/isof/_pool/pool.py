@@ -41,6 +41,12 @@ class LeaseOptions(Requirements, total=False):
     protocol: ProtocolName | None
 
 
+def lease_timeout(timeout: float | None) -> float:
+    if (checked := checked_timeout(timeout)) is None:
+        raise ArgumentError("a lease needs a timeout; use math.inf to wait without end")
+    return float(checked)
+
+
 class Devices(list[Device]):
     """From `Pool.lease_many`: a list whose devices are closed together."""
 
@@ -217,8 +223,7 @@ class Pool:
     def _acquire(
         self, count: int, timeout: float, hold_s: float | None, requirements: Requirements
     ) -> list[Ticket]:
-        if checked_timeout(timeout) is None:
-            raise ArgumentError("a lease needs a timeout; use math.inf to wait without end")
+        timeout_s = lease_timeout(timeout)
         if not isinstance(count, int | np.integer) or count < 1:
             raise ArgumentError(f"a lease is for 1 device or more, not {count}")
         if unknown := requirements.keys() - Requirements.__annotations__.keys():
@@ -232,7 +237,7 @@ class Pool:
             memory_bytes=parse_size(requirements.get("memory") or 0),
             hold_s=hold_s,
         )
-        return self._ready().acquire(wish, float(timeout))
+        return self._ready().acquire(wish, timeout_s)
 
     def _open(
         self,

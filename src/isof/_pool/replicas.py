@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from typing import TypeVar
 
 from numpy.typing import DTypeLike
 
@@ -19,7 +20,21 @@ from .._flow.wiring import ImageLike, Step, Wiring
 
 Outputs = Mapping[str, tuple[ShapeLike, DTypeLike] | None]
 
+T = TypeVar("T")
+
 _RETRY_S = 0.2
+
+
+def past_dead_nodes(attempt: Callable[[float], T], timeout_s: float) -> T:
+    """Until the manager notices, it may offer a dead node again. `attempt` gets the time left."""
+    deadline = time.monotonic() + timeout_s
+    while True:
+        try:
+            return attempt(max(deadline - time.monotonic(), 0))
+        except LOST:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(_RETRY_S)
 
 
 @dataclass(frozen=True)
@@ -52,22 +67,18 @@ class Replicas:
         def convey(device: Device, loaded: Kernel) -> Conveyor:
             return Conveyor(wiring, {wiring.steps[0]: device}, {device: loaded}, in_flight)
 
+        def lease_and_convey(timeout_s: float) -> Conveyor:
+            with ExitStack() as stack:
+                device = stack.enter_context(self.lease_many(1, timeout_s)[0])
+                conveyor = convey(device, device.load(image, kernel))
+                stack.pop_all()
+            return conveyor
+
         def replace(has_others: bool) -> Conveyor | None:
-            deadline = time.monotonic() + (0 if has_others else self.timeout_s)
-            while True:
-                try:
-                    with ExitStack() as stack:
-                        [device] = self.lease_many(1, max(deadline - time.monotonic(), 0))
-                        stack.enter_context(device)
-                        conveyor = convey(device, device.load(image, kernel))
-                        stack.pop_all()
-                        return conveyor
-                except LOST:  # Until the manager notices, it may offer the dead node again.
-                    if time.monotonic() >= deadline:
-                        return None
-                    time.sleep(_RETRY_S)
-                except IsofError:
-                    return None
+            try:
+                return past_dead_nodes(lease_and_convey, 0 if has_others else self.timeout_s)
+            except IsofError:
+                return None
 
         with ExitStack() as stack:
             for device in devices:

@@ -5,21 +5,21 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import ray
 
 from .._errors import ArgumentError, IsofError
 from .._flow.conveyor import LOST
+from .._flow.spreading import MOST_LOSSES_OF_AN_ITEM
 from .._pool.pool import Pool
+from .._pool.replicas import past_dead_nodes
 from ._recipes import Placed
 from ._work import Work, checked_work
 
-# An item may itself be what ends the nodes that it reaches.
-_MOST_LOSSES_OF_AN_ITEM = 4
 # A dead actor's devices come back about 10 s later, and its successor may need those very ones.
 _SUCCESSION_S = 20
-_RETRY_S = 0.2
 _IDLE_CHECK_S = 1
 
 
@@ -65,7 +65,7 @@ class Holder:
                 except LOST as error:
                     self.give_back()
                     losses += 1
-                    if losses == _MOST_LOSSES_OF_AN_ITEM:
+                    if losses == MOST_LOSSES_OF_AN_ITEM:
                         times = f"item {first + done} was on {losses} lost devices"
                         raise type(error)(f"{times}; {_renumbered(error, offset)}") from None
                 except ArgumentError as error:
@@ -105,14 +105,7 @@ class Holder:
     def _place(self, extra_wait_s: float) -> Placed:
         recipe = checked_work(self._work)._recipe
         self._pool = self._pool or self._work._connect()
-        deadline = time.monotonic() + recipe.timeout_s + extra_wait_s
-        while True:
-            try:
-                return recipe.place(self._pool, max(deadline - time.monotonic(), 0))
-            except LOST:  # Until the manager notices, it may offer a dead node again.
-                if time.monotonic() >= deadline:
-                    raise
-                time.sleep(_RETRY_S)
+        return past_dead_nodes(partial(recipe.place, self._pool), recipe.timeout_s + extra_wait_s)
 
 
 def _is_restarted_actor() -> bool:

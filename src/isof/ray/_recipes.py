@@ -1,7 +1,6 @@
 """The three kinds of work: each is packed on the driver, and placed on devices by an actor."""
 
 import copy
-import copyreg
 import dataclasses
 import os
 from abc import ABC, abstractmethod
@@ -10,7 +9,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from .._device.connection import checked_timeout
 from .._device.device import Device
 from .._device.kernel import Kernel
 from .._errors import ArgumentError
@@ -19,14 +17,11 @@ from .._flow.pipeline import Pipeline, checked_count
 from .._flow.wiring import ImageLike
 from .._graph.graph import Graph
 from .._image.image import Image
-from .._pool.pool import DEFAULT_TIMEOUT_S, LeaseOptions, Pool
+from .._pool.pool import DEFAULT_TIMEOUT_S, LeaseOptions, Pool, lease_timeout
 from .._pool.replicas import wire_kernel
 
 if TYPE_CHECKING:
     from .._infer.model import Model
-
-# Its payloads are views of its content, which pickle refuses.
-copyreg.pickle(Image, lambda image: (Image.parse, (image.content, image.manifest.name)))
 
 
 class Streamer(Protocol):
@@ -50,10 +45,7 @@ class Recipe(ABC):
         for count in ("devices", "in_flight", "threads"):
             checked_count(count, options.get(count))
         self.name, self._options = name, dict(options)
-        timeout_s = checked_timeout(self._options.pop("timeout", DEFAULT_TIMEOUT_S))
-        if timeout_s is None:
-            raise ArgumentError("a lease needs a timeout; use math.inf to wait without end")
-        self.timeout_s = float(timeout_s)
+        self.timeout_s = lease_timeout(self._options.pop("timeout", DEFAULT_TIMEOUT_S))
 
     @abstractmethod
     def place(self, pool: Pool, timeout_s: float) -> Placed: ...
