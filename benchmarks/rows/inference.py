@@ -17,6 +17,7 @@ import isof
 from .. import pools, processes
 from ..errors import BenchmarkError
 from ..namespaces import Link
+from ..nodes import require_network
 from ..results import Figure, Findings, Result
 from ..rounds import Settings, alternate
 
@@ -49,8 +50,7 @@ class Bench:
         with self._model.place(
             self._pool, devices=stages, split=True, threads=threads, path="network"
         ) as engine:
-            if not all(device.path == "network" and device.sealed for device in engine.devices):
-                raise BenchmarkError("expected the sealed network path")
+            require_network(engine.devices)
             yield partial(engine.map, progress=False)
 
     def per_s(self, stream: Stream, count: int) -> float:

@@ -20,9 +20,10 @@ from isof._cli.options import (
     describe_path,
     size_option,
 )
-from isof._cli.output import print_json, print_line, print_table, progress
+from isof._cli.output import print_json, print_line, print_table
 from isof._cli.signals import blocked
 from isof._sizes import format_size
+from isof._terminal import progress
 
 if TYPE_CHECKING:
     from isof._cli.measure import Bandwidth, Latency

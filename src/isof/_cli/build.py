@@ -17,9 +17,10 @@ from isof._cli.options import (
     PoolOption,
     refuse_given,
 )
-from isof._cli.output import print_json, print_line, progress
+from isof._cli.output import print_json, print_line
 from isof._cli.pool_access import is_embedded, is_served
 from isof._sizes import format_size
+from isof._terminal import progress
 
 
 def build(

@@ -14,7 +14,7 @@ from isof._cli.child import run_child
 from isof._cli.exec_environment import leases_file, opencl_variables
 from isof._cli.keeper import kept
 from isof._cli.options import LabelsOption, PoolOption, refuse_given
-from isof._cli.output import print_error, progress
+from isof._cli.output import print_error
 from isof._cli.pool_access import connect_to_leases, is_embedded
 from isof._cli.requirements import (
     CountOption,
@@ -26,6 +26,7 @@ from isof._cli.requirements import (
     requirements,
 )
 from isof._cli.signals import blocked
+from isof._terminal import progress
 
 if TYPE_CHECKING:
     from isof._pool.model import Ticket

@@ -10,10 +10,11 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from isof import Buffer, Device, IsofError, Kernel, OutOfMemoryError
-from isof._cli.output import Advance, print_log, progress
+from isof._cli.output import print_log
 from isof._cli.plan import BufferPlan, Plan
 from isof._destination import replacing
 from isof._sizes import format_size
+from isof._terminal import Advance, progress
 
 # Large enough to hide the round trip between pieces, small enough for a smooth progress bar.
 _PIECE_BYTES = 16 << 20

@@ -7,8 +7,9 @@ import typer
 
 import isof
 from isof._cli.options import KeyFileOption, NodeOption, PoolOption, refuse_given
-from isof._cli.output import print_line, progress
+from isof._cli.output import print_line
 from isof._cli.pool_access import manager_of
+from isof._terminal import progress
 
 
 def flash(

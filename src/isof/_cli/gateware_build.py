@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from isof._cli.options import AllowPlainOption, JsonOption, SlotMemoryOption, refuse_given
-from isof._cli.output import print_json, print_line, print_table, progress
+from isof._cli.output import print_json, print_line, print_table
 from isof._errors import ArgumentError
 from isof._sizes import format_size
+from isof._terminal import progress
 
 if TYPE_CHECKING:
     from isof.gateware._board.boards import Board

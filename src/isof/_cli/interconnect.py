@@ -14,8 +14,9 @@ from isof._cli.design_options import (
     TopOption,
 )
 from isof._cli.options import JsonOption, refuse_given
-from isof._cli.output import print_json, print_line, print_table, progress
+from isof._cli.output import print_json, print_line, print_table
 from isof._destination import check_writable
+from isof._terminal import progress
 
 _FIGURES = {
     "hops": "hops",

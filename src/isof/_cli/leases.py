@@ -9,7 +9,7 @@ import typer
 import isof
 from isof._cli.durations import duration_option, format_duration
 from isof._cli.options import JsonOption, LabelsOption, PoolOption
-from isof._cli.output import print_json, print_line, print_table, progress
+from isof._cli.output import print_json, print_line, print_table
 from isof._cli.pool_access import access_file, overview_of, try_all
 from isof._cli.requirements import (
     CountOption,
@@ -20,6 +20,7 @@ from isof._cli.requirements import (
     TimeoutOption,
     requirements,
 )
+from isof._terminal import progress
 
 
 def lease(

@@ -21,7 +21,7 @@ from isof._cli.options import (
     describe_path,
     refuse_given,
 )
-from isof._cli.output import counted, print_error, print_line, progress
+from isof._cli.output import counted, print_error, print_line
 from isof._cli.pool_access import connect_to_leases, is_embedded, is_under_exec
 from isof._cli.requirements import (
     KindOption,
@@ -32,6 +32,7 @@ from isof._cli.requirements import (
 )
 from isof._cli.signals import blocked
 from isof._sizes import format_size
+from isof._terminal import progress
 
 if TYPE_CHECKING:
     from isof._pool.pool import Requirements

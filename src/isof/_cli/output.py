@@ -4,9 +4,7 @@ import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
-from isof._terminal import Advance, printable, progress
-
-__all__ = ["Advance", "printable", "progress"]
+from isof._terminal import printable
 
 
 def counted(count: int, noun: str) -> str:

@@ -15,9 +15,10 @@ from isof._cli.design_options import (
     TopOption,
 )
 from isof._cli.options import JsonOption
-from isof._cli.output import print_json, print_line, print_table, progress
+from isof._cli.output import print_json, print_line, print_table
 from isof._destination import check_writable
 from isof._errors import ArgumentError
+from isof._terminal import progress
 
 
 def _limit(text: str) -> Any:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from isof._cli.output import counted, print_json, print_line, print_table, progress
+from isof._cli.output import counted, print_json, print_line, print_table
+from isof._terminal import progress
 
 if TYPE_CHECKING:
     from isof.planner import Topology

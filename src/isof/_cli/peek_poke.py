@@ -9,9 +9,10 @@ import typer
 
 from isof import ArgumentError, Buffer, Device
 from isof._cli.options import JsonOption, PoolOption, refuse_given, size_option
-from isof._cli.output import print_json, print_line, progress
+from isof._cli.output import print_json, print_line
 from isof._cli.visiting import memory_at, visit
 from isof._destination import check_writable, replacing
+from isof._terminal import progress
 
 _REGISTER_BYTES = 4
 _DUMP_BYTES = 256

@@ -23,7 +23,7 @@ FIRST_FRAME_BYTES = 16 << 10
 
 # Of each tensor, a device holds one that arrives, one in use and one that leaves.
 _COPIES = 3
-_RESERVED = ("count", "self", "timeout")
+_RESERVED = ("count", "timeout")
 
 
 @dataclass(frozen=True)
